@@ -1,0 +1,50 @@
+"""Claude Code's screens."""
+
+import os
+
+from .frame import Frame, bar, bold, hanging, rule, styled
+from .state import State
+
+_USAGE = [
+    "  Current session",
+    f"  {bar(13)} 13% used",
+    "  Resets 6pm (UTC)",
+    "",
+    "  Current week (all models)",
+    f"  {bar(41)} 41% used",
+    "  Resets Jan 5 at 9am (UTC)",
+    "",
+    "  Esc to cancel",
+]
+
+
+def draw(state: State, cols: int, args: list[str]) -> Frame:
+    if state.screen == "starting":
+        return Frame("", [], [], [])
+    if state.screen == "dialog":
+        return Frame("", [rule(cols), *_trust()], [], [])
+    title = f"{'◐' if state.working else '✳'} Claude Code"
+    body = ["", f" ▐▛███▛█   {bold('Claude Code')}", f"  ▝▝ ▝▝    {os.getcwd()}", ""]
+    for text in state.transcript:
+        body += [*hanging("❯ ", text, cols), ""]
+    if state.screen == "usage":
+        return Frame(title, body, [], [rule(cols), *_USAGE])
+    draft = hanging("❯\u00a0", state.shown, cols)
+    draft[-1] += styled("7", " ")
+    mode = "bypass permissions" if "--dangerously-skip-permissions" in args else "auto mode"
+    hint = " · esc to interrupt" if state.working else ""
+    footer = f"  ⏵⏵ {mode} on (shift+tab to cycle){hint}"
+    return Frame(title, body, [rule(cols), *draft], [rule(cols), footer])
+
+
+def _trust() -> list[str]:
+    return [
+        f" {bold('Trust this folder?')}",
+        "",
+        f" {bold(os.getcwd())}",
+        "",
+        " ❯ No, exit",
+        "   Yes, I trust this folder",
+        "",
+        " enter to confirm · esc to cancel",
+    ]
