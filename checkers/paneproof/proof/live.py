@@ -1,0 +1,119 @@
+"""Checkers that hold the live pane to the files of a bootstrap recovery."""
+
+from paneproof.proof import rules
+from paneproof.proof.evidence import (
+    ABSENT,
+    Case,
+    File,
+    Json,
+    Look,
+    Process,
+    Unknown,
+    Vacancy,
+    verified_of,
+)
+from paneproof.proof.origin import original_shell_pid
+from paneproof.proof.pane import visible_text
+from paneproof.proof.processes import describe, holder_of, replaced_shell, still_alive
+from paneproof.proof.snapshot import failure_in, use_of_shell
+from paneproof.proof.verdict import Finding, Place, Refusal, proves
+from paneproof.text.failure import Failure, read_failure, without_clock
+from paneproof.text.flat import flat, shared_length
+
+_CLOCK_SLACK = 1.0  # seconds; some file systems keep times no finer
+
+
+@proves("The shell is the one that launched Codex")
+def shell_is_original(look: Look, case: Case) -> Finding:
+    pid = original_shell_pid(case)
+    if not (look.shell and pid):
+        return None
+    for recorded in ({"pid": pid}, *_recorded_shells(case)):
+        if refusal := replaced_shell(look, recorded):
+            return refusal
+    if not isinstance(case.snapshot, File):
+        return None
+    if _started_after_snapshot(look.shell, case):
+        message = f"The shell, pid {pid}, started after the snapshot was saved."
+        return Refusal(rules.SHELL_TOO_YOUNG, message)
+    return {"shell_pid": pid, "started": look.shell.started}
+
+
+def _recorded_shells(case: Case) -> list[Json]:
+    rows = [row for row in (case.origin, case.outcome) if row is not ABSENT]
+    return [row["paneproof"]["shell"] for row in rows if "paneproof" in row]
+
+
+def _started_after_snapshot(process: Process, case: Case) -> bool:
+    snapshot = case.snapshot
+    return isinstance(snapshot, File) and process.started > snapshot.modified + _CLOCK_SLACK
+
+
+@proves("The verified Codex process has ended")
+def codex_is_dead(look: Look | Vacancy, case: Case) -> Finding:
+    verified = verified_of(case.dispatch)
+    if not verified or isinstance(look.processes, Unknown):
+        return None
+    process = holder_of(look, verified["pid"])
+    if process and not _started_after_snapshot(process, case):
+        return Refusal(rules.AGENT_PRESENT, f"The worker, {describe([process])}, is alive.")
+    return {"pid": verified["pid"]}
+
+
+@proves("The pane is gone, and its shell with it")
+def pane_is_gone(look: Vacancy, case: Case) -> Finding:
+    if isinstance(look.processes, Unknown):
+        return Refusal(rules.PROCESSES_UNKNOWN, look.processes.unknown)
+    pid = original_shell_pid(case)
+    if shell := holder_of(look, pid):
+        births = [recorded["birth"] for recorded in _recorded_shells(case)]
+        # With no start time on record, only a process that leads no session is surely another.
+        if shell.birth in births or (not births and shell.session == pid):
+            return still_alive(look, shell)
+    if case.outcome is ABSENT:
+        return Refusal(rules.PANE_MISSING, f"Herdr has no pane {look.subject.pane_id}.")
+    return {"shell_pid": pid}
+
+
+@proves("The live screen is the snapshot's")
+def screen_is_the_snapshots(look: Look, case: Case) -> Finding:
+    path, text = case.record["evidence"], visible_text(look)
+    saved = failure_in(case.snapshot, path)
+    if isinstance(saved, Refusal) or isinstance(text, Refusal):
+        return None
+    live = read_failure(text)
+    if not isinstance(live, Failure):
+        message = "The pane no longer shows the whole failure."
+        return Refusal(rules.SCREEN_CHANGED, message, Place(path))
+    if (offset := _first_difference(saved, live)) is not None:
+        line, column = saved.screen.position(offset)
+        message = f"The live screen differs from the snapshot at line {line}, column {column}."
+        return Refusal(rules.SCREEN_CHANGED, message, Place(path, line, column))
+    if case.outcome is not ABSENT:
+        held_to = case.outcome.get("paneproof", {}).get("screen_sha256", live.digest)
+        if held_to != live.digest:
+            return Refusal(rules.SCREEN_CHANGED, "The screen changed after the first proof.")
+    # The live text has whole lines and the scrollback, so it can show what the snapshot could not.
+    if not use_of_shell(saved, path) and (refusal := use_of_shell(live, path)):
+        return refusal._replace(place=None)
+    return {"screen_sha256": live.digest}
+
+
+def _first_difference(saved: Failure, live: Failure) -> int | None:
+    """The offset in the snapshot at which its content parts from the live screen's."""
+    above = [flat(each.screen.text[: each.heading]) for each in (saved, live)]
+    # Either text may reach further back into the scrollback.
+    if not (above[0].endswith(above[1]) or above[1].endswith(above[0])):
+        shared = shared_length(above[0][::-1], above[1][::-1])
+        return saved.screen.start(len(above[0]) - shared - 1)
+    # Only the unwrapped live text shows where the error stops and the prompt starts.
+    fixed = flat(live.screen.text[live.heading : live.error_end])
+    shared = shared_length(saved.screen.flat[len(above[0]) :], fixed)
+    if shared < len(fixed):
+        return saved.screen.start(len(above[0]) + shared)
+    end = saved.screen.end(len(above[0]) + shared)
+    prompts = saved.screen.text[end:], live.screen.text[live.error_end :]
+    if without_clock(prompts[0]) == without_clock(prompts[1]):
+        return None
+    shared += shared_length(flat(prompts[0]), flat(prompts[1]))
+    return saved.screen.end(len(above[0]) + shared)

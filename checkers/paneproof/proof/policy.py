@@ -1,0 +1,100 @@
+"""What each job must prove before a pane is closed, and the value that shows that it did.
+
+The lists below are the whole policy. Every checker runs, so a refusal names all that is wrong.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from paneproof.proof import dispatch, live, origin, pane, processes, prompt, snapshot, supervision
+from paneproof.proof.evidence import Look, Vacancy
+from paneproof.proof.verdict import Checker, Proof, Verdict
+
+Checkers = tuple[Checker[...], ...]
+
+
+class Policy(NamedTuple):
+    """Checkers, grouped by the evidence that they take."""
+
+    job: str
+    files: Checkers  # (case)
+    pane: Checkers  # (look)
+    present: Checkers  # (look, case)
+    gone: Checkers  # (vacancy, case): there is nothing to close, only a closure to record
+
+    def check_files(self, case: Any) -> list[Verdict]:
+        return [checker(case) for checker in self.files]
+
+    def check(self, case: Any, look: Look | Vacancy) -> list[Verdict]:
+        if isinstance(look, Vacancy):
+            return self.check_files(case) + [checker(look, case) for checker in self.gone]
+        live = [checker(look) for checker in self.pane]
+        return self.check_files(case) + live + [checker(look, case) for checker in self.present]
+
+    def obligations(self, look: Look | Vacancy) -> Checkers:
+        return self.files + (self.gone if isinstance(look, Vacancy) else self.pane + self.present)
+
+
+ANY_PANE = (
+    pane.pane_id_is_canonical,
+    pane.pane_is_not_the_callers,
+    pane.pane_is_not_a_groups_last,
+    processes.processes_are_known,
+    processes.root_is_a_shell,
+    pane.screen_is_readable,
+)
+IDLE_SHELL = (processes.shell_is_alone_in_foreground, processes.session_is_empty)
+
+BOOTSTRAP = Policy(
+    job="bootstrap",
+    files=(
+        dispatch.worker_is_disposable,
+        dispatch.send_was_recorded,
+        dispatch.no_session_was_recorded,
+        dispatch.no_turn_started,
+        dispatch.dispatch_is_open,
+        dispatch.worker_has_no_history,
+        dispatch.no_report_was_recorded,
+        dispatch.no_report_exists,
+        dispatch.record_is_unchanged,
+        supervision.worker_is_enrolled,
+        supervision.no_work_was_observed,
+        supervision.events_are_acknowledged,
+        dispatch.snapshot_is_unchanged,
+        snapshot.snapshot_shows_failure,
+        snapshot.snapshot_is_untouched,
+        prompt.frozen_files_are_intact,
+        prompt.draft_has_recorded_hash,
+        prompt.metadata_is_the_tiers,
+        prompt.ending_is_known,
+        origin.origin_is_known,
+    ),
+    pane=(*ANY_PANE, *IDLE_SHELL),
+    present=(
+        supervision.caller_has_authority,
+        pane.no_agent_is_registered,
+        live.codex_is_dead,
+        live.shell_is_original,
+        live.screen_is_the_snapshots,
+    ),
+    gone=(
+        supervision.caller_has_authority,
+        pane.no_agent_is_registered,
+        live.codex_is_dead,
+        live.pane_is_gone,
+    ),
+)
+POLICIES = {policy.job: policy for policy in (BOOTSTRAP,)}
+
+
+class Clearance:
+    """Leave to close one pane. It builds only from every proof of its job, all of one subject."""
+
+    __slots__ = ("job", "look", "proofs")
+
+    def __init__(self, job: str, look: Look | Vacancy, proofs: Sequence[Proof]) -> None:
+        needed = [checker.name for checker in POLICIES[job].obligations(look)]
+        given = [proof.obligation for proof in proofs if proof.subject == look.subject]
+        if given != needed or len(given) != len(proofs):
+            raise ValueError(f"not the complete proofs of {job} for {look.subject}")
+        self.job, self.look, self.proofs = job, look, tuple(proofs)

@@ -1,0 +1,138 @@
+"""Checkers of the draft: it is the dispatched prompt, whole, and nothing more.
+
+The wording belongs to the dispatcher. So it is read back from the draft, and the recorded hash
+says whether it was read right.
+"""
+
+import hashlib
+import re
+from itertools import islice
+
+from paneproof.proof import rules
+from paneproof.proof.evidence import Case, File, Unknown, sha256, tier_of
+from paneproof.proof.snapshot import failure_in
+from paneproof.proof.verdict import Finding, Place, Refusal, proves
+from paneproof.text.failure import Failure
+from paneproof.text.flat import flat, shared_length
+from paneproof.text.readings import readings
+from paneproof.text.safe import quoted
+
+OUR_ENDING = "Copy these three values into your report."
+_FOREMAN_ENDING_SHA256 = "a1a706e1267b4c5fd8c0d8f1d9c97b7a76e05b5ca463476053d4796d09c733ec"
+_MAX_READINGS = 20_000
+_MAX_HASHED_BYTES = 256 << 20
+_MAX_DRAFT = 200_000  # characters; a real prompt has about 500
+_FROZEN_NAME = r"/\.dispatched/[^/]*\.([0-9a-f]{16})(?:\.[^/.]*)?\Z"
+
+
+def prompt_hash(text: str, common: bytes, brief: bytes) -> str:
+    hashed = hashlib.sha256()
+    for part in (text.encode(), common, brief):
+        hashed.update(len(part).to_bytes(8, "big"))
+        hashed.update(part)
+    return hashed.hexdigest()
+
+
+@proves("The frozen COMMON and brief are intact")
+def frozen_files_are_intact(case: Case) -> Finding:
+    facts = {}
+    for key, file in (("common", case.common), ("brief", case.brief)):
+        if not (path := case.dispatch.get(key)):
+            return None
+        if not isinstance(file, File):
+            cause = file.unknown if isinstance(file, Unknown) else f"There is no file at {path}."
+            return Refusal(rules.FROZEN_FILE_UNREADABLE, cause, Place(path))
+        if _was_edited(file):
+            message = f"{path} no longer has the digest in its name."
+            return Refusal(rules.FROZEN_FILE_CHANGED, message, Place(path))
+        facts[f"{key}_sha256"] = sha256(file.content)
+    return facts
+
+
+def _was_edited(file: File) -> bool:
+    """The name only tells which file changed. The prompt hash covers both in any case."""
+    named = re.search(_FROZEN_NAME, file.path)
+    return named is not None and not sha256(file.content).startswith(named[1])
+
+
+@proves("The draft, with COMMON and the brief, has the recorded prompt hash")
+def draft_has_recorded_hash(case: Case) -> Finding:
+    failure, recorded = _failure(case), tier_of(case.dispatch).get("prompt_hash")
+    common, brief = case.common, case.brief
+    if not (failure and recorded and isinstance(common, File) and isinstance(brief, File)):
+        return None
+    if _was_edited(common) or _was_edited(brief):
+        return None
+    draft, paths = failure.hashed_text, (common.path, brief.path)
+    if len(draft) > _MAX_DRAFT:
+        return _differs(case, failure, f"The draft is longer than {_MAX_DRAFT} characters.")
+    for path in paths:
+        if flat(path) not in flat(draft):
+            return _differs(case, failure, f"The draft does not name {path}.", path)
+    # A reading costs about as much for each row as for 64 bytes hashed.
+    cost = len(draft) + 64 * draft.count("\n") + len(common.content) + len(brief.content)
+    for text in islice(readings(draft, paths), min(_MAX_READINGS, 8 + _MAX_HASHED_BYTES // cost)):
+        if prompt_hash(text, common.content, brief.content) == recorded:
+            if not _names_role(text, case.dispatch["role"], paths):
+                role = quoted(case.dispatch["role"])
+                return _differs(case, failure, f"The draft is not for the role {role}.")
+            return {"prompt_hash": recorded}
+    message = "The draft, COMMON and the brief do not give the recorded prompt hash."
+    return _differs(case, failure, message)
+
+
+def _names_role(text: str, role: str, paths: tuple[str, str]) -> bool:
+    for path in sorted(paths, key=len, reverse=True):
+        text = text.replace(path, " ")
+    spellings = "|".join(map(re.escape, (role.upper(), role)))
+    return re.search(rf"(?<![\w#])(?:{spellings})(?![\w#])", text) is not None
+
+
+def _differs(case: Case, failure: Failure, message: str, expected: str = "") -> Refusal:
+    """Point to where the draft parts from `expected`, or else to the draft's start."""
+    screen, wanted = failure.screen, flat(expected)
+    start, end = len(flat(screen.text[: failure.draft])), failure.metadata.start()
+    length = 0
+    while length < len(wanted) and screen.flat.find(wanted[: length + 1], start, end) >= 0:
+        length += 1
+    found = screen.flat.rfind if expected == case.dispatch["brief"] else screen.flat.find
+    index = found(wanted[:length], start, end) + length
+    return Refusal(rules.DRAFT_DIFFERS, message, _place(case, failure, index))
+
+
+@proves("The draft's launch metadata is the dispatch's")
+def metadata_is_the_tiers(case: Case) -> Finding:
+    failure, tier = _failure(case), tier_of(case.dispatch)
+    if not (failure and tier.get("model") and tier.get("prompt_hash")):
+        return None
+    expected = {key: tier.get(key) or "none" for key in ("model", "effort", "prompt_hash")}
+    for key, wanted in expected.items():
+        if (shown := failure.metadata[key]) != flat(wanted):
+            index = failure.metadata.start(key) + shared_length(shown, wanted)
+            message = f"The draft has {key} {quoted(shown)}, the dispatch {quoted(wanted)}."
+            return Refusal(rules.METADATA_DIFFERS, message, _place(case, failure, index))
+    return expected
+
+
+@proves("The draft ends in a known closing sentence")
+def ending_is_known(case: Case) -> Finding:
+    if not (failure := _failure(case)):
+        return None
+    ending = flat(failure.ending)
+    known = [flat(each) for each in (OUR_ENDING, *case.endings)]
+    if ending in known or sha256(ending.encode()) == _FOREMAN_ENDING_SHA256:
+        return {"ending_sha256": sha256(ending.encode())}
+    index = failure.metadata.end() + max(shared_length(ending, each) for each in known)
+    shown = quoted(failure.ending.replace("\n", "").strip())
+    message = f"The draft ends in {shown}, which is not a known closing sentence."
+    return Refusal(rules.UNKNOWN_ENDING, message, _place(case, failure, index))
+
+
+def _failure(case: Case) -> Failure | None:
+    failure = failure_in(case.snapshot, case.record["evidence"])
+    return failure if isinstance(failure, Failure) else None
+
+
+def _place(case: Case, failure: Failure, flat_index: int) -> Place:
+    screen = failure.screen
+    return Place(case.record["evidence"], *screen.position(screen.start(flat_index)))

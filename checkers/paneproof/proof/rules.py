@@ -1,0 +1,392 @@
+"""The rule registry: for each refusal a stable code, a name, why it matters and the way out."""
+
+from typing import NamedTuple
+
+
+class Rule(NamedTuple):
+    code: str
+    name: str
+    why: str
+    help: str
+    error: str  # the foreman's coarser code for the same cause
+
+
+RULES: dict[str, Rule] = {}
+GROUPS = {
+    "PP1": "Files",
+    "PP2": "Dispatch and supervision",
+    "PP3": "Snapshot and prompt",
+    "PP4": "Origin",
+    "PP5": "Pane, processes and screen",
+    "PP6": "Probes",
+    "PP7": "Receipts",
+}
+
+
+def _rule(code: str, name: str, why: str, help: str, error: str = "usage_error") -> Rule:
+    RULES[code] = Rule(code, name, why, help, error)
+    return RULES[code]
+
+
+_THEN_DISMISS = (
+    "Once the pane is gone, run `paneproof dismiss DISPATCH --reason TEXT` "
+    "(on the foreman's state, settle the dispatch with the foreman)."
+)
+_BY_HAND = f"Look at the pane, keep what matters, and close it in Herdr yourself. {_THEN_DISMISS}"
+_RESTORE = "Restore the file from a backup. paneproof has left it as it was."
+
+FILE_UNREADABLE = _rule(
+    "PP101",
+    "file-unreadable",
+    "A file that is missing, forbidden or not a regular file is no evidence.",
+    "Check the path and its permissions. It must name a regular file.",
+)
+FILE_TOO_LARGE = _rule(
+    "PP102",
+    "file-too-large",
+    "Each kind of file has a size limit far above real use.",
+    "Check that the path names the right file.",
+)
+NOT_UTF8 = _rule(
+    "PP103",
+    "not-utf8",
+    "A guess at an encoding could change what the evidence says.",
+    "Save the file as UTF-8.",
+)
+INVALID_JSON = _rule(
+    "PP104",
+    "invalid-json",
+    "Only strict JSON means the same to every reader.",
+    "Mend the file at the place shown, or restore it from a backup.",
+)
+REPEATED_KEY = _rule(
+    "PP105",
+    "repeated-key",
+    "Readers disagree on which value of a repeated key counts.",
+    "Remove one of the two.",
+)
+NESTED_TOO_DEEP = _rule(
+    "PP106",
+    "nested-too-deep",
+    "Real files nest about ten levels deep.",
+    "Check that the path names the right file.",
+)
+SCHEMA_MISMATCH = _rule(
+    "PP107",
+    "schema-mismatch",
+    "The checkers rely on the shape that the schema states.",
+    "Mend the value shown, or restore the file. `paneproof schema` lists the schemas.",
+)
+NEWER_VERSION = _rule(
+    "PP108",
+    "newer-version",
+    "A newer format may hold a guard that this release cannot see.",
+    "Upgrade paneproof, or use the tool that wrote the file.",
+)
+FILE_INCONSISTENT = _rule(
+    "PP109",
+    "file-inconsistent",
+    "Rows that contradict each other show that the file was damaged or edited.",
+    _RESTORE,
+)
+STATE_MOVED = _rule(
+    "PP110",
+    "state-moved",
+    "A supervision file is bound to one state path. A copy does not own the panes.",
+    "Pass the original path with --state. To check a copy, use `paneproof lint --root DIR`.",
+)
+
+DISPATCH_UNKNOWN = _rule(
+    "PP201",
+    "dispatch-unknown",
+    "Only a dispatch in this state gives the right to close a pane.",
+    "Check --state and the id. `paneproof status` lists the dispatches that wait.",
+)
+NOT_A_CODEX_WORKER = _rule(
+    "PP202",
+    "not-a-codex-worker",
+    "Only Codex prints an unsent draft, and only a worker made for one assignment is disposable.",
+    _BY_HAND,
+)
+SEND_NOT_RECORDED = _rule(
+    "PP203",
+    "send-not-recorded",
+    "Without the pane, process and prompt hash from before the send, nothing can be compared.",
+    _BY_HAND,
+)
+SESSION_RECORDED = _rule(
+    "PP204",
+    "session-recorded",
+    "A Codex session, or no word on one, means that a conversation may exist.",
+    _BY_HAND,
+)
+TURN_STARTED = _rule(
+    "PP205",
+    "turn-started",
+    "A turn that started may have changed files, whatever the screen shows now.",
+    f"Let the worker finish, or review what it did. {_THEN_DISMISS}",
+)
+ALREADY_SETTLED = _rule(
+    "PP206",
+    "already-settled",
+    "The dispatch was settled in another way, so there is nothing to recover.",
+    "If its pane is still open, look at it and close it in Herdr yourself.",
+)
+WORKER_HAS_HISTORY = _rule(
+    "PP207",
+    "worker-has-history",
+    "A worker with another assignment may hold that assignment's work.",
+    _BY_HAND,
+)
+REPORT_RECORDED = _rule(
+    "PP208",
+    "report-recorded",
+    "A report or a refusal on the dispatch shows that the worker answered.",
+    "Review the answer; the dispatch was delivered.",
+)
+REPORT_EXISTS = _rule(
+    "PP209",
+    "report-exists",
+    "Anything at the report's path may be this worker's output.",
+    "Read it. If it is another worker's, move it away and run the command again.",
+)
+RECORD_CHANGED = _rule(
+    "PP210",
+    "record-changed",
+    "A recovery that has begun belongs to the record that began it.",
+    "Use the original record. It is the outcome's `input` in <state>.bootstrap.json.",
+)
+SNAPSHOT_REPLACED = _rule(
+    "PP211",
+    "snapshot-replaced",
+    "A later snapshot cannot show that nobody used the shell in between.",
+    "Put the original snapshot back, byte for byte.",
+)
+NOT_ENROLLED = _rule(
+    "PP220",
+    "not-enrolled",
+    "Supervision holds the report path and all that was seen of the worker.",
+    "Restore <state>.supervision.json, or close the pane in Herdr yourself.",
+)
+ENROLMENT_DIFFERS = _rule(
+    "PP221",
+    "enrolment-differs",
+    "Supervision has been watching another agent, task or pane.",
+    _BY_HAND,
+)
+WORK_OBSERVED = _rule(
+    "PP222",
+    "work-observed",
+    "A session, a report or a working state was seen once. Later silence does not undo that.",
+    _BY_HAND,
+)
+EVENTS_PENDING = _rule(
+    "PP223",
+    "events-pending",
+    "An observation that nobody has handled blocks the member's resolution.",
+    "Run the foreman's `supervision-drain` and `supervision-ack`, then this command again.",
+)
+CALLER_NOT_FOREMAN = _rule(
+    "PP224",
+    "caller-not-foreman",
+    "Only the bound foreman may act on a service task.",
+    "Run the command from the bound foreman's pane and working directory.",
+)
+
+SNAPSHOT_UNREADABLE = _rule(
+    "PP301",
+    "snapshot-unreadable",
+    "The snapshot is the only evidence of the screen before anyone could touch it.",
+    "Point `evidence` at the original snapshot, saved as UTF-8.",
+)
+UNKNOWN_ESCAPE = _rule(
+    "PP302",
+    "unknown-escape",
+    "Dropping a control code that we do not know could hide text that a person saw.",
+    "Use the text that `herdr pane read` printed, not a raw recording of the terminal.",
+)
+NO_DRAFT = _rule(
+    "PP303",
+    "no-draft",
+    "Only the unsent draft shows that the prompt never left the composer.",
+    "If the heading has scrolled away and nobody has used the shell, save the scrollback too: "
+    "`herdr pane read PANE --source recent-unwrapped --lines 1000 --ansi`. "
+    f"Otherwise close the pane in Herdr yourself. {_THEN_DISMISS}",
+)
+DRAFT_INCOMPLETE = _rule(
+    "PP304",
+    "draft-incomplete",
+    "The rest of a cut prompt went somewhere else, perhaps to a dialog or the shell.",
+    _BY_HAND,
+)
+NO_BOOTSTRAP_ERROR = _rule(
+    "PP305",
+    "no-bootstrap-error",
+    "Only a failed account/read is known to come before any turn.",
+    _BY_HAND,
+)
+OTHER_FAILURE = _rule(
+    "PP306",
+    "other-failure",
+    "When thread/start or turn/start fails, work may have begun.",
+    _BY_HAND,
+)
+SHELL_USED = _rule(
+    "PP307",
+    "shell-used",
+    "A second prompt means that someone has run something in this shell.",
+    _BY_HAND,
+)
+TEXT_TYPED = _rule(
+    "PP308",
+    "text-typed",
+    "A half-typed command is someone's work, and no process list shows it.",
+    _BY_HAND,
+)
+FROZEN_FILE_UNREADABLE = _rule(
+    "PP320",
+    "frozen-file-unreadable",
+    "The prompt hash covers the frozen COMMON and brief.",
+    "Put the frozen file back at the path shown.",
+)
+FROZEN_FILE_CHANGED = _rule(
+    "PP321",
+    "frozen-file-changed",
+    "The prompt hash covers every byte of the frozen COMMON and brief.",
+    "Restore the frozen file, byte for byte, line ends included.",
+)
+DRAFT_DIFFERS = _rule(
+    "PP322",
+    "draft-differs",
+    "A draft that is not the dispatched prompt says nothing of what became of that prompt.",
+    "Check that the record pairs this snapshot with the right dispatch.",
+)
+METADATA_DIFFERS = _rule(
+    "PP323",
+    "metadata-differs",
+    "The model, effort and hash in the draft must be those of the dispatch.",
+    "Check that the record pairs this snapshot with the right dispatch.",
+)
+UNKNOWN_ENDING = _rule(
+    "PP324",
+    "unknown-ending",
+    "The prompt's last sentence is outside the hash, so it could be text that someone added.",
+    "If your dispatcher does end its prompts so, pass that sentence with --prompt-ending.",
+)
+
+ORIGIN_MISSING = _rule(
+    "PP401",
+    "origin-missing",
+    "Without the shell that launched Codex on record, any shell could be in that pane now.",
+    "Add `origin_evidence`: `herdr pane process-info` output saved while Codex ran. "
+    "If there is none, close the pane in Herdr yourself.",
+)
+ORIGIN_ARCHIVE_UNREADABLE = _rule(
+    "PP402",
+    "origin-archive-unreadable",
+    "The record names an archive, so the archive is part of its evidence.",
+    "Point `origin_evidence` at saved `herdr pane process-info` output.",
+)
+ORIGIN_ARCHIVE_DIFFERS = _rule(
+    "PP403",
+    "origin-archive-differs",
+    "Only an archive that shows the verified Codex in its pane ties that shell to the dispatch.",
+    "Use an archive saved while this Codex ran. One saved after its exit cannot stand in.",
+)
+ORIGINS_DISAGREE = _rule(
+    "PP404",
+    "origins-disagree",
+    "Two accounts of the launch differ, so one of them is wrong.",
+    "Use the original archive, or drop `origin_evidence` if the origin was recorded at launch.",
+)
+
+PANE_MISSING = _rule(
+    "PP501",
+    "pane-missing",
+    "A pane that vanished before the first proof took its evidence with it.",
+    f"The work is unknown. {_THEN_DISMISS}",
+    "herdr_error",
+)
+WRONG_SESSION = _rule(
+    "PP502",
+    "wrong-session",
+    "Another Herdr session also answers that there is no such pane.",
+    "Select the pane's own session with HERDR_SOCKET_PATH or HERDR_SESSION, and run this again.",
+    "herdr_error",
+)
+PANE_MOVED = _rule(
+    "PP503",
+    "pane-moved",
+    "Herdr keeps a moved pane's old id as an alias. Someone who moves a pane is using it.",
+    _BY_HAND,
+)
+OWN_PANE = _rule(
+    "PP504",
+    "own-pane",
+    "The close would kill the caller halfway through the job.",
+    "Run the command from another pane.",
+)
+GROUP_PARENT = _rule(
+    "PP505",
+    "group-parent",
+    "Closing the last pane of a worktree group's parent closes every workspace of the group.",
+    "Open another tab or pane in that workspace, and run the command again.",
+)
+AGENT_PRESENT = _rule(
+    "PP506",
+    "agent-present",
+    "An agent that is alive, or another one in its pane, may be working.",
+    "Look at the agent. If it has only just exited, run the command again in a second.",
+)
+PROCESSES_UNKNOWN = _rule(
+    "PP510",
+    "processes-unknown",
+    "A close kills the shell's whole session, and only the process table shows that session.",
+    "Run paneproof on the machine, in the container and as the user that run Herdr.",
+    "herdr_error",
+)
+SHELL_REPLACED = _rule(
+    "PP511",
+    "shell-replaced",
+    "After a restart, or in another session, the same pane id names another terminal.",
+    f"Check that this is the right Herdr session. If it is, this pane is not ours. {_THEN_DISMISS}",
+)
+SHELL_TOO_YOUNG = _rule(
+    "PP512",
+    "shell-too-young",
+    "A shell that started after the snapshot was saved has only inherited the process id.",
+    _BY_HAND,
+)
+FOREGROUND_BUSY = _rule(
+    "PP513",
+    "foreground-busy",
+    "A program in the foreground is work.",
+    "Let it finish, and run the command again.",
+    "herdr_error",
+)
+NOT_A_SHELL = _rule(
+    "PP514",
+    "not-a-shell",
+    "`exec` keeps the shell's process id, and a shell that runs a script is not idle.",
+    _BY_HAND,
+)
+BACKGROUND_PROCESS = _rule(
+    "PP515",
+    "background-process",
+    "Herdr lists only the foreground, yet its close kills background, stopped and nohup jobs.",
+    "Let the process finish, or end it if it is yours to end. Then run the command again.",
+)
+SCREEN_UNREADABLE = _rule(
+    "PP520",
+    "screen-unreadable",
+    "Herdr reports a failed rendering as an empty screen.",
+    "Run the command again. If the screen was cleared, close the pane in Herdr yourself.",
+    "herdr_error",
+)
+SCREEN_CHANGED = _rule(
+    "PP521",
+    "screen-changed",
+    "A screen that differs from its snapshot has been typed in or written to.",
+    "Look at the pane. If the text is yours and unsent, erase it and run the command again. "
+    f"Otherwise keep what matters and close the pane in Herdr yourself. {_THEN_DISMISS}",
+)

@@ -1,0 +1,1 @@
+"""Pure readers of terminal text. They say what a screen shows and decide nothing."""

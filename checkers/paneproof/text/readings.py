@@ -1,0 +1,97 @@
+"""Guesses at what a wrapped draft was before the terminal broke it into rows.
+
+A row end may hide nothing, spaces or a newline. Guessing is safe, because the caller accepts
+only a reading that has the recorded hash.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from itertools import combinations, islice, product
+
+from paneproof.text.flat import Flat, flat
+
+_PLAUSIBLE = 4096  # readings to try for each guess at the terminal's width
+Choices = list[tuple[str, ...]]  # for each piece of the text, what it may be; likeliest first
+
+
+def width(text: str) -> int:
+    """The cells that `text` takes in a terminal."""
+    if text.isascii():
+        return len(text)
+    return sum(
+        2 if unicodedata.east_asian_width(char) in "WF" else 1
+        for char in text
+        if unicodedata.category(char) not in ("Mn", "Me", "Cf")
+    )
+
+
+def readings(draft: str, known: Sequence[str]) -> Iterator[str]:
+    """Yield readings of `draft`, the likeliest first. Each `known` string is put in as it is."""
+    draft = draft.lstrip("\r\n").rstrip()
+    pieces = _pieces(draft, known)
+    rows = draft.split("\n")
+    widest = max(map(width, rows))
+
+    def choices(gaps: Choices) -> Choices:
+        return [gaps[piece] if isinstance(piece, int) else (piece,) for piece in pieces]
+
+    # Every row of a short draft can end in a space, so the terminal may be a little wider.
+    fitted = [choices(_gaps(rows, widest + extra)) for extra in range(4)]
+    for each in fitted:
+        yield "".join(options[0] for options in each)
+    for gap in ("", "\n"):
+        yield "".join(options[0] for options in choices([(gap,)] * len(rows)))
+    for each in fitted:
+        yield from map("".join, islice(product(*each), 1, _PLAUSIBLE))
+    yield from _departures(choices([(*gap, "", " ", "\n") for gap in _gaps(rows, widest)]))
+
+
+def _pieces(draft: str, known: Sequence[str]) -> list[str | int]:
+    """Split the draft into exact text and, for each row end outside `known`, its row number."""
+    screen = Flat(draft)
+    exact = {flat(text): text.strip() for text in known}
+    pattern = "|".join(map(re.escape, sorted(exact, key=len, reverse=True)))
+    spans = [
+        (screen.start(match.start()), screen.end(match.end()), exact[match[0]])
+        for match in re.finditer(pattern, screen.flat)
+        if match[0]
+    ]
+    pieces: list[str | int] = []
+    offset = row = 0
+    for start, end, text in [*spans, (len(draft), len(draft), "")]:
+        *whole_rows, rest = draft[offset:start].split("\n")
+        for number, words in enumerate(whole_rows, row):
+            pieces += [words, number]
+        pieces += [rest, text]
+        row += draft.count("\n", offset, end)
+        offset = end
+    return pieces
+
+
+def _gaps(rows: list[str], columns: int) -> Choices:
+    """What each row end hides in a terminal of this width."""
+    gaps: Choices = []
+    for row, following in zip(rows, [*rows[1:], ""], strict=True):
+        room = columns - width(row)
+        if room > 8:
+            gaps.append(("\n", " " * min(room, 1000)))
+        elif room and width(following[:1]) == 2:  # a wide character that did not fit
+            gaps.append((" " * (room - 1), " " * room))
+        else:
+            gaps.append((" " * room,))
+    return gaps
+
+
+def _departures(choices: Choices) -> Iterator[str]:
+    """Yield the readings that differ from the likeliest in one place, then in two, and so on."""
+    others = {
+        index: [other for other in dict.fromkeys(options) if other != options[0]]
+        for index, options in enumerate(choices)
+        if len(options) > 1
+    }
+    for count in range(1, len(others) + 1):
+        for places in combinations(others, count):
+            for picks in product(*(others[place] for place in places)):
+                picked = dict(zip(places, picks, strict=True))
+                yield "".join(picked.get(i, options[0]) for i, options in enumerate(choices))
