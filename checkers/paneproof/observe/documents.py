@@ -1,0 +1,88 @@
+"""Turns a file into a JSON document that fits its schema, or says where it does not."""
+
+import json
+import math
+from collections import Counter
+from typing import Any
+
+from paneproof import schema
+from paneproof.errors import Refused
+from paneproof.proof import rules
+from paneproof.proof.consistency import inconsistencies
+from paneproof.proof.evidence import File, Json
+from paneproof.proof.rules import Rule
+from paneproof.proof.verdict import Place, Refusal
+from paneproof.text.safe import quoted
+
+MAX_DEPTH = 64
+
+
+class _RepeatedKey(Exception):
+    pass
+
+
+def load(kind: str, file: File) -> Json:
+    return validated(kind, parse(file), file.path)
+
+
+def validated(kind: str, document: Any, path: str) -> Json:
+    refusals = schema.mismatches(kind, document, path) or inconsistencies(kind, document, path)
+    if refusals:
+        raise Refused(refusals)
+    checked: Json = document
+    return checked
+
+
+def parse(file: File) -> Any:
+    def refused(rule: Rule, cause: str, *position: int) -> Refused:
+        return Refused([Refusal(rule, f"{file.path} {cause}.", Place(file.path, *position[:2]))])  # type: ignore[arg-type]
+
+    try:
+        text = file.content.decode("utf-8-sig")
+        document = json.loads(
+            text, object_pairs_hook=_object, parse_float=_finite, parse_constant=_finite
+        )
+        too_deep = _is_too_deep(document)
+        if "\\ud" in text or "\\uD" in text:
+            json.dumps(document, ensure_ascii=False).encode()
+    except UnicodeDecodeError as error:
+        raise refused(rules.NOT_UTF8, f"is not UTF-8 text (byte {error.start})") from None
+    except UnicodeEncodeError:
+        raise refused(rules.INVALID_JSON, "holds half of a surrogate pair") from None
+    except json.JSONDecodeError as error:
+        cause = f"is not JSON: {error.msg} (line {error.lineno}, column {error.colno})"
+        raise refused(rules.INVALID_JSON, cause, error.lineno, error.colno) from None
+    except ValueError:
+        raise refused(rules.INVALID_JSON, "holds a number that is out of range") from None
+    except _RepeatedKey as error:
+        raise refused(rules.REPEATED_KEY, f"repeats the key {quoted(error)}") from None
+    except RecursionError:
+        too_deep = True
+    if too_deep:
+        raise refused(rules.NESTED_TOO_DEEP, f"is nested more than {MAX_DEPTH} levels deep")
+    return document
+
+
+def _object(pairs: list[tuple[str, Any]]) -> Json:
+    made = dict(pairs)
+    if len(made) < len(pairs):
+        raise _RepeatedKey(Counter(key for key, _ in pairs).most_common(1)[0][0])
+    return made
+
+
+def _finite(literal: str) -> float:
+    if not math.isfinite(number := float(literal)):
+        raise ValueError(literal)
+    return number
+
+
+def _is_too_deep(document: Any) -> bool:
+    level: list[Any] = [[document]]
+    for _ in range(MAX_DEPTH + 1):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if type(parent) is dict else parent)
+            if type(child) is dict or type(child) is list
+        ]
+    return bool(level)

@@ -1,0 +1,72 @@
+"""Reads a file's bytes without ever blocking on it or taking in more than its limit."""
+
+import os
+import stat
+from collections.abc import Callable
+
+from paneproof.errors import Refused
+from paneproof.proof import rules
+from paneproof.proof.evidence import ABSENT, Absent, File, Unknown
+from paneproof.proof.rules import Rule
+from paneproof.proof.verdict import Place, Refusal
+
+MIB = 1 << 20
+SMALL_LIMIT = 1 * MIB  # records, process-info archives and configs
+SNAPSHOT_LIMIT = 4 * MIB
+FROZEN_LIMIT = 16 * MIB  # COMMON and briefs
+LARGE_LIMIT = 512 * MIB  # the state, its sidecars and archives
+
+Locate = Callable[[str], str]  # from a path as the evidence spells it to the file to open
+
+
+def as_given(path: str) -> str:
+    return path
+
+
+def read(path: str, limit: int, locate: Locate = as_given) -> File | Absent:
+    """Raises `Refused` if something is there that cannot be read, a dangling link included."""
+
+    def refused(rule: Rule, cause: str) -> Refused:
+        return Refused([Refusal(rule, f"{path} {cause}.", Place(path))])
+
+    real = ""
+    try:
+        real = locate(path)
+        # Without O_NONBLOCK, opening a FIFO waits for a writer.
+        with open(real, "rb", opener=lambda at, flags: os.open(at, flags | os.O_NONBLOCK)) as file:
+            status = os.fstat(file.fileno())
+            if not stat.S_ISREG(status.st_mode):
+                raise refused(rules.FILE_UNREADABLE, "is not a regular file")
+            if status.st_size > limit:
+                raise refused(rules.FILE_TOO_LARGE, f"is over the limit of {limit // MIB} MiB")
+            return File(path, file.read(status.st_size), status.st_mtime)
+    except FileNotFoundError:
+        if os.path.islink(real):
+            raise refused(rules.FILE_UNREADABLE, "is a link to nothing") from None
+        return ABSENT
+    except OSError as error:
+        raise refused(rules.FILE_UNREADABLE, f"cannot be read: {error.strerror}") from None
+
+
+def require(path: str, limit: int, locate: Locate = as_given) -> File:
+    if (file := read(path, limit, locate)) is ABSENT:
+        raise Refused([Refusal(rules.FILE_UNREADABLE, f"{path} does not exist.", Place(path))])
+    return file
+
+
+def observe(path: str | None, limit: int, locate: Locate = as_given) -> File | Absent | Unknown:
+    try:
+        return read(path, limit, locate) if path else ABSENT
+    except Refused as error:
+        return Unknown(error.message)
+
+
+def presence(path: str, locate: Locate = as_given) -> str | Absent | Unknown:
+    """The path, if anything at all is there."""
+    try:
+        os.lstat(os.path.join(locate(os.path.dirname(path)), os.path.basename(path)))
+    except (FileNotFoundError, NotADirectoryError):
+        return ABSENT
+    except OSError as error:
+        return Unknown(f"{path} cannot be examined: {error.strerror}.")
+    return path

@@ -1,0 +1,62 @@
+"""Where the state and the config are: as given, or in the foreman's home or ours."""
+
+import os
+from functools import cached_property
+
+from paneproof.errors import PaneproofError
+
+_ROOTS = {"state": ("XDG_STATE_HOME", "~/.local/state"), "config": ("XDG_CONFIG_HOME", "~/.config")}
+
+
+def canonical(path: str) -> str:
+    try:
+        real = os.path.realpath(os.path.expanduser(path))
+    except (OSError, ValueError) as error:
+        raise PaneproofError("usage_error", f"{path!a} cannot be resolved: {error}.") from None
+    if any(char < " " or "\ud800" <= char <= "\udfff" for char in real):
+        raise PaneproofError("usage_error", f"{real!a} has a character that no record can hold.")
+    return real
+
+
+def root(kind: str) -> str:
+    variable, fallback = _ROOTS[kind]
+    return os.environ.get(variable) or os.path.expanduser(fallback)
+
+
+def default(kind: str, owner: str) -> str:
+    return os.path.join(root(kind), owner, f"{kind}.json")
+
+
+class Paths:
+    """An empty value counts as not given. The config is looked for only if a command needs it."""
+
+    def __init__(self, state: str | None = None, config: str | None = None) -> None:
+        self._given = {"state": state, "config": config}
+        self.uses_a_default = not (state and config)
+        for kind, given in self._given.items():
+            if not given:
+                _refuse_old_home(kind)
+        self.state = self._choose("state")
+
+    @cached_property
+    def config(self) -> str:
+        return self._choose("config")
+
+    def _choose(self, kind: str) -> str:
+        if given := self._given[kind]:
+            return canonical(given)
+        both = [canonical(default(kind, owner)) for owner in ("paneproof", "foreman")]
+        # A probe gate can exist before its state does.
+        used = [at for at in both if os.path.lexists(at) or os.path.lexists(f"{at}.probes.json")]
+        if len(set(used)) > 1:
+            message = f"Both {both[0]} and {both[1]} exist. Choose one with --{kind}."
+            raise PaneproofError("usage_error", message)
+        return (used or both)[0]
+
+
+def _refuse_old_home(kind: str) -> None:
+    old, new = (os.path.join(root(kind), name) for name in ("teamlead", "foreman"))
+    migrated = os.path.islink(old) and os.path.realpath(old) == os.path.realpath(new)
+    if os.path.lexists(old) and not migrated:
+        message = f"{old} is the foreman's old home. Run its `migrate-home`, or pass --{kind}."
+        raise PaneproofError("state_error", message)
