@@ -1,0 +1,5 @@
+"""`python -m paneproof`."""
+
+from paneproof.cli import main
+
+main()

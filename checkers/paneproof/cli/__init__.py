@@ -1,0 +1,33 @@
+"""The command line. Each command is a module here, loaded only when it is run."""
+
+from importlib import import_module
+
+import click
+
+from paneproof.cli.options import shared_options
+
+COMMANDS = {
+    "reconcile-bootstrap": "reconcile",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"paneproof.cli.{COMMANDS[cmd_name]}").command
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="paneproof", prog_name="paneproof")
+@shared_options
+def paneproof() -> None:
+    """Close a coding agent's Herdr pane only on proof that it holds no work."""
+
+
+def main() -> None:
+    paneproof(prog_name="paneproof")

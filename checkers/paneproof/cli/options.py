@@ -1,0 +1,68 @@
+"""The foreman's global options, which go before or after the subcommand. The later one wins."""
+
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from paneproof.jobs.context import Context
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _remember(ctx: click.Context, parameter: click.Parameter, value: object) -> None:
+    if value:
+        ctx.meta[f"paneproof.{parameter.name}"] = value
+
+
+def _shared(*names: str, **settings: Any) -> Callable[[F], F]:
+    return click.option(*names, expose_value=False, callback=_remember, **settings)
+
+
+def state_option(command: F) -> F:
+    return _shared("--state", metavar="FILE", help="The state: the foreman's, or ours.")(command)
+
+
+def shared_options(command: F) -> F:
+    formats = click.Choice(["text", "json"])
+    for option in (
+        _shared("--format", type=formats, help="[default: text on a terminal, else json]"),
+        _shared("--now", metavar="TIME", help="The time to record, with its offset."),
+        _shared("--trace", is_flag=True, help="Log each call to Herdr on stderr."),
+        _shared("--herdr-bin", metavar="PATH", help="Ask this herdr program for the socket."),
+        _shared("--config", metavar="FILE", help="The config of worker kinds."),
+    ):
+        command = option(command)
+    return state_option(command)
+
+
+prompt_ending_option = click.option(
+    "--prompt-ending",
+    "endings",
+    metavar="TEXT",
+    multiple=True,
+    help="The sentence that your dispatcher puts after the launch metadata. Repeatable.",
+)
+
+
+def given(name: str) -> Any:
+    return click.get_current_context().meta.get(f"paneproof.{name}")
+
+
+def context() -> "Context":
+    from paneproof.jobs.context import Context
+    from paneproof.text.safe import inert
+
+    def trace(line: str) -> None:
+        click.echo(inert(line), err=True)
+
+    tracing = given("trace") or os.environ.get("FOREMAN_TRACE", "").strip() not in ("", "0")
+    return Context(
+        state=given("state"),
+        config=given("config"),
+        herdr_bin=given("herdr_bin"),
+        now=given("now"),
+        trace=trace if tracing else None,
+    )

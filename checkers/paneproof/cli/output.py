@@ -1,0 +1,40 @@
+"""How a command ends: the foreman's JSON and exit codes, or text for a person at a terminal."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NoReturn
+
+import click
+
+from paneproof.cli.options import given
+from paneproof.errors import PaneproofError
+
+
+def wants_json() -> bool:
+    chosen = given("format")
+    return chosen == "json" if chosen else not sys.stdout.isatty()
+
+
+def print_json(value: object, *, err: bool = False) -> None:
+    click.echo(json.dumps(value, indent=2), err=err)
+
+
+def fail(error: PaneproofError) -> NoReturn:
+    if wants_json():
+        print_json(error.as_json(), err=True)
+    else:
+        from paneproof.cli import terminal
+
+        terminal.show_error(error)
+    sys.exit(1)
+
+
+@contextmanager
+def reported() -> Iterator[None]:
+    """Turn an error into its report and exit 1. It also serves as a decorator."""
+    try:
+        yield
+    except PaneproofError as error:
+        fail(error)

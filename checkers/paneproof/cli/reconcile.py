@@ -1,0 +1,64 @@
+"""`paneproof reconcile-bootstrap`."""
+
+import sys
+
+import click
+
+from paneproof.cli import options, output
+from paneproof.errors import PaneproofError
+from paneproof.jobs.reconcile import Result, reconcile_bootstrap
+
+
+@click.command("reconcile-bootstrap")
+@click.option(
+    "--record", "records", metavar="FILE", multiple=True, required=True, help="Repeatable."
+)
+@click.argument("more", metavar="[FILE]...", nargs=-1)
+@click.option("--dry-run", is_flag=True, help="Run every check, but write and close nothing.")
+@options.prompt_ending_option
+@options.shared_options
+@output.reported()
+def command(
+    records: tuple[str, ...], more: tuple[str, ...], dry_run: bool, endings: tuple[str, ...]
+) -> None:
+    """Prove that a Codex died before its prompt was sent, and close its pane."""
+    results = reconcile_bootstrap(
+        records + more, options.context(), dry_run=dry_run, prompt_endings=endings
+    )
+    errors = [result.error for result in results if result.error]
+    if not output.wants_json():
+        for result in results:
+            show(result, in_full=len(results) == 1)
+        sys.exit(1 if errors else 0)
+    if len(results) == 1 and errors:
+        raise errors[0]
+    shown = [result.as_json() for result in results]
+    output.print_json(shown if len(shown) > 1 else shown[0])
+    if errors:
+        failed = [result.record for result in results if result.error]
+        message = f"{len(failed)} of {len(results)} records failed. The array on stdout says why."
+        raise PaneproofError(errors[0].code, message, failed_records=failed)
+
+
+def show(result: Result, in_full: bool = True) -> None:
+    from paneproof.cli import terminal
+
+    if error := result.error:
+        closed = "the pane is closed" in error.details.get("done", ())
+        word = "Refused" if "refusals" in error.details and not closed else "Not finished"
+        terminal.show(terminal.plain(f"{word}: {result.record}", "bold red"), err=True)
+        terminal.show_error(error, in_full)
+        return
+    receipt = result.as_json()
+    if receipt.get("dry_run"):
+        action = "Would close" if receipt["would_close"] else "Would record the closure of"
+        head = f"{action} pane {receipt['pane_id']}"
+    else:
+        action = (
+            "Closed" if result.proofs and not receipt["closure"]["replayed"] else "Already closed:"
+        )
+        head = f"{action} pane {receipt['closure']['pane_id']}"
+    line = f"{head}. The prompt of {receipt['dispatch']} was never sent."
+    terminal.show(terminal.plain(line, "bold green"))
+    if in_full and result.proofs:
+        terminal.show(terminal.checklist(result.proofs))

@@ -1,0 +1,58 @@
+"""Checklists and tables for a person. All text goes through `plain`, so none of it is markup."""
+
+from collections.abc import Iterable
+
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from paneproof.errors import PaneproofError, Refused
+from paneproof.proof.verdict import Proof, Refusal, Verdict
+from paneproof.text.safe import inert
+
+
+def plain(text: object, style: str = "") -> Text:
+    return Text(inert(str(text)), style)
+
+
+def show(*parts: RenderableType, err: bool = False) -> None:
+    for part in parts:
+        Console(stderr=err, highlight=False).print(part)
+
+
+def show_command(label: str, command: str, *, err: bool = False) -> None:
+    """On one line however long, so that it can be copied."""
+    Console(stderr=err).print(plain(f"{label} ", "bold") + plain(command, "cyan"), soft_wrap=True)
+
+
+def checklist(verdicts: Iterable[Verdict]) -> Table:
+    """What was proved, then what could not be checked, then each refusal with its way out."""
+    table = Table.grid(padding=(0, 1), pad_edge=True)
+    table.add_column(no_wrap=True)
+    table.add_column(overflow="fold")
+    for verdict in sorted(
+        verdicts, key=lambda v: (isinstance(v, Refusal), not isinstance(v, Proof))
+    ):
+        if isinstance(verdict, Proof):
+            table.add_row(plain("✓", "green"), plain(verdict.claim))
+        elif isinstance(verdict, Refusal):
+            rule = verdict.rule
+            head = plain(f"{rule.code} {rule.name}: ", "bold red")
+            table.add_row(plain("✗", "bold red"), Text.assemble(head, plain(verdict.message)))
+            table.add_row("", Text.assemble(plain("help: ", "bold cyan"), plain(rule.help)))
+        else:
+            table.add_row(plain("·", "dim"), plain(f"Not checked: {verdict.claim}", "dim"))
+    return table
+
+
+def show_error(error: PaneproofError, in_full: bool = True) -> None:
+    command = error.details.get("next")
+    if isinstance(error, Refused):
+        show(checklist(error.verdicts if in_full else error.refusals), err=True)
+        if done := error.details.get("done"):
+            show(plain(f"So far: {'; '.join(done)}."), err=True)
+    else:
+        message = error.message.removesuffix(f" To finish, run: {command}")
+        show(Text.assemble(plain("error: ", "bold red"), plain(message)), err=True)
+    if command:
+        show_command("next:", command, err=True)

@@ -1,0 +1,74 @@
+"""What every job is given: the files, the way to Herdr, and the time."""
+
+import os
+import shlex
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from paneproof.errors import PaneproofError, Refused
+from paneproof.herdr import Herdr
+from paneproof.proof.evidence import Look, Vacancy
+from paneproof.proof.policy import Clearance, Policy
+from paneproof.proof.verdict import proofs_in, refusals_in
+from paneproof.store.paths import Paths
+from paneproof.text.safe import quoted
+
+StrPath = str | os.PathLike[str]
+
+
+class Context:
+    """The foreman's global options. Whatever is left out follows its rules and Herdr's."""
+
+    def __init__(
+        self,
+        *,
+        state: StrPath | None = None,
+        config: StrPath | None = None,
+        herdr_bin: StrPath | None = None,
+        socket: StrPath | None = None,
+        now: str | None = None,
+        trace: Callable[[str], None] | None = None,
+    ) -> None:
+        self.now = _timestamp(now)
+        self.paths = Paths(_text(state), _text(config))
+        program = _text(herdr_bin) or os.environ.get("FOREMAN_HERDR_BIN") or None
+        self.herdr = Herdr(socket_path=_text(socket), program=program, trace=trace)
+
+    def command(self, *words: str) -> str:
+        """A shell command that runs paneproof on the same state and Herdr."""
+        program = self.herdr.program
+        if program and os.sep in program:
+            program = os.path.abspath(program)
+        herdr = ["--herdr-bin", program] if program else []
+        return shlex.join(["paneproof", words[0], "--state", self.paths.state, *herdr, *words[1:]])
+
+
+def _text(path: StrPath | None) -> str | None:
+    return os.fspath(path) if path else None
+
+
+def _timestamp(given: str | None) -> str:
+    """Written in the one form that the foreman reads under every Python."""
+    if not given:
+        return datetime.now(UTC).isoformat()
+    try:
+        moment = datetime.fromisoformat(given)
+    except ValueError:
+        moment = None
+    if moment is None or moment.utcoffset() is None:
+        message = f"--now is {quoted(given)}, not a time with an offset like 2027-01-02T09:30:00Z."
+        raise PaneproofError("usage_error", message)
+    return moment.isoformat()
+
+
+def clear(policy: Policy, case: Any, look: Look | Vacancy) -> Clearance:
+    """Run every checker of the policy, and raise `Refused` unless each gave its proof."""
+    verdicts = policy.check(case, look)
+    if refusals_in(verdicts):
+        raise Refused(verdicts)
+    return Clearance(policy.job, look, proofs_in(verdicts))
+
+
+def ending_flags(endings: Sequence[str]) -> list[str]:
+    return [f"--prompt-ending={ending}" for ending in endings]
