@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shutil
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping
@@ -59,7 +60,7 @@ class Server(abc.ABC):
             "HOME": str(self.home),
             "PATH": f"{self.bin}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
             "SHELL": program,
-            "LANG": "C.UTF-8",
+            "LANG": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
             "BASH_SILENCE_DEPRECATION_WARNING": "1",
             **(env or {}),
         }

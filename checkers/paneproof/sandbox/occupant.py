@@ -12,7 +12,7 @@ from .wire import Json
 
 KINDS = ("claude", "codex", "grok")
 SPINNER = re.compile("^[\u2800-\u28ff◐-◓] ")
-_SETTLE_SECONDS = 1.0
+_SETTLE_SECONDS = 3.0
 
 
 @dataclass
@@ -47,6 +47,7 @@ class Occupant:
     def _settled(self, terminal: Terminal) -> bool:
         # Herdr gives an agent 3 s to draw itself. One that asks for pastes has done so.
         self._seen_at = self._seen_at or time.monotonic()
+        terminal.catch_up()  # Or the request might still be the shell's.
         return terminal.screen.bracketed_paste or time.monotonic() > self._seen_at + _SETTLE_SECONDS
 
     def _become(self, status: str, *, focused: bool) -> None:

@@ -49,6 +49,10 @@ class Screen(pyte.Screen):
         self._stream = pyte.Stream(self)
 
     @property
+    def default_char(self) -> Char:
+        return BLANK
+
+    @property
     def bracketed_paste(self) -> bool:
         return _BRACKETED_PASTE in self.mode
 

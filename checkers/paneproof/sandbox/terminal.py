@@ -49,6 +49,11 @@ class Terminal:
         except OSError:
             return None
 
+    def catch_up(self) -> None:
+        """Draw the output that is waiting."""
+        with contextlib.suppress(OSError):
+            self.screen.feed(self._decoder.decode(os.read(self._pty, 65536)))
+
     def write(self, text: str) -> None:
         """Queue input. A program that does not read must not block the server."""
         self._unsent += text.encode()
@@ -80,13 +85,7 @@ class Terminal:
                 if self._closed:
                     return
                 self._flush()
-                try:
-                    data = os.read(self._pty, 65536)
-                except BlockingIOError:
-                    continue
-                except OSError:
-                    return
-                self.screen.feed(self._decoder.decode(data))
+                self.catch_up()
 
 
 def _log_in() -> None:

@@ -14,7 +14,7 @@ _USAGE = [
     f"  {bar(41)} 41% used",
     "  Resets Jan 5 at 9am (UTC)",
     "",
-    "  Esc to cancel",
+    "  ←/→ to switch · esc to close",
 ]
 
 
@@ -28,13 +28,14 @@ def draw(state: State, cols: int, args: list[str]) -> Frame:
     for text in state.transcript:
         body += [*hanging("❯ ", text, cols), ""]
     if state.screen == "usage":
-        return Frame(title, body, [], [rule(cols), *_USAGE])
+        return Frame(title, body, [], ["▔" * cols, *_USAGE])
     draft = hanging("❯\u00a0", state.shown, cols)
     draft[-1] += styled("7", " ")
     mode = "bypass permissions" if "--dangerously-skip-permissions" in args else "auto mode"
     hint = " · esc to interrupt" if state.working else ""
     footer = f"  ⏵⏵ {mode} on (shift+tab to cycle){hint}"
-    return Frame(title, body, [rule(cols), *draft], [rule(cols), footer])
+    menu = ["  ❯ /usage      Show plan usage"] if state.suggesting else []
+    return Frame(title, body, [*menu, rule(cols), *draft], [rule(cols), footer])
 
 
 def _trust() -> list[str]:

@@ -26,6 +26,8 @@ def draw(state: State, cols: int, args: list[str]) -> Frame:
         return Frame(title, body, [], _status_view())
     edge = "" if version == OLD_CODEX else rule(cols)
     above = [f"• Working (0s • {bold('esc')} to interrupt)", ""] if state.working else []
+    if state.suggesting:
+        above += [styled("1;7", "› /status      show the session's status"), "  /statusline"]
     draft = hanging(f"{bold('›')} ", state.shown, cols, breaks=" /-")
     if not state.draft:
         draft = [draft[0] + dim("Ask Codex to do anything")]

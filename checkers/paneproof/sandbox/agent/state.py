@@ -29,6 +29,11 @@ class State:
         self._now = now
         self._due = now + behaviour.delay
 
+    @property
+    def suggesting(self) -> bool:
+        """Whether the draft has opened the menu of commands, whose chosen row mimics a composer."""
+        return self.screen == "composer" and self.draft == self.usage_command
+
     def tick(self, now: float) -> None:
         self._now = now
         if now < self._due:
