@@ -10,7 +10,7 @@ Flaws = Iterator[tuple[str, str]]  # a JSON pointer, and what is wrong there
 
 
 def inconsistencies(kind: str, document: Json, path: str) -> list[Refusal]:
-    check = {"state": _state, "supervision": _supervision, "bootstrap": _bootstrap}.get(kind)
+    check = _CHECKS.get(kind)
     return [
         Refusal(rules.FILE_INCONSISTENT, f"{path}: {at} {flaw}.", Place(path, pointer=at))
         for at, flaw in (check(document) if check else ())
@@ -64,3 +64,43 @@ def _bootstrap(bootstrap: Json) -> Flaws:
     for index, row in enumerate(bootstrap["outcomes"]):
         if row["closure"] and row["closure"]["pane_id"] != row["origin"]["pane_id"]:
             yield f"/outcomes/{index}/closure/pane_id", "is not the origin's pane"
+
+
+def _probes(gate: Json) -> Flaws:
+    yield from _repeats("/records", (row["agent"] for row in gate["records"]), "agent")
+    for index, row in enumerate(gate["records"]):
+        at = f"/records/{index}"
+        if row["schema_version"] != gate["schema_version"]:
+            yield f"{at}/schema_version", "is not the file's"
+        if row["process"]["pane_id"] != row["pane_id"]:
+            yield f"{at}/process/pane_id", "is not the row's pane"
+        for key in ("native", "startup_native") if row["schema_version"] == 3 else ("native",):
+            if row[key] is not None and not is_session_of(row["kind"], row[key]):
+                yield f"{at}/{key}", f"is not a {row['kind']} session"
+
+
+def is_session_of(kind: str, session: Json) -> bool:
+    value = session.get("value")
+    return (
+        (session.get("source"), session.get("agent")) == (f"herdr:{kind}", kind)
+        and session.get("kind") in ("id", "path")
+        and isinstance(value, str)
+        and value.isprintable()
+        and bool(value.strip())
+    )
+
+
+def _config(config: Json) -> Flaws:
+    if config["schema_version"] >= 7:
+        yield from _repeats(
+            "/worker_kinds", (row["name"] for row in config["worker_kinds"]), "name"
+        )
+
+
+_CHECKS = {
+    "state": _state,
+    "supervision": _supervision,
+    "bootstrap": _bootstrap,
+    "probes": _probes,
+    "config": _config,
+}

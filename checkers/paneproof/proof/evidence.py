@@ -125,6 +125,29 @@ class Case(NamedTuple):
         return subject_of(self.dispatch)
 
 
+class Probe(NamedTuple):
+    """An agent that we launched, as it was bound then, and the config as it is now."""
+
+    row: Json  # in the shape of a row of the gate
+    config_path: str
+    worker: Json | Absent
+    watched: bool  # this very run has looked at the pane since it made it
+
+    @property
+    def subject(self) -> Subject:
+        return Subject(self.row["agent"], self.row["pane_id"])
+
+
+class Launch(NamedTuple):
+    """A pane that we made for an agent, which never got any input from us."""
+
+    subject: Subject
+    kind: str
+    shell: Json | None
+    idle_screen: str | None  # the digest of the shell's first prompt
+    watched: bool
+
+
 def subject_of(dispatch: Json) -> Subject:
     return Subject(dispatch["agent"], (dispatch.get("observed_before") or {}).get("pane_id") or "")
 

@@ -6,7 +6,18 @@ The lists below are the whole policy. Every checker runs, so a refusal names all
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from paneproof.proof import dispatch, live, origin, pane, processes, prompt, snapshot, supervision
+from paneproof.proof import (
+    dispatch,
+    launch,
+    live,
+    origin,
+    pane,
+    probe,
+    processes,
+    prompt,
+    snapshot,
+    supervision,
+)
 from paneproof.proof.evidence import Look, Vacancy
 from paneproof.proof.verdict import Checker, Proof, Verdict
 
@@ -84,7 +95,31 @@ BOOTSTRAP = Policy(
         live.pane_is_gone,
     ),
 )
-POLICIES = {policy.job: policy for policy in (BOOTSTRAP,)}
+
+# What must hold before any input goes to an agent. It closes nothing by itself.
+BINDING = (probe.agent_is_the_probe, probe.process_is_the_probes, probe.session_is_the_probes)
+PROBE = Policy(
+    job="probe",
+    files=(probe.config_is_original,),
+    pane=ANY_PANE,
+    present=(
+        *BINDING,
+        probe.agent_is_at_rest,
+        probe.session_holds_only_the_agent,
+        probe.nobody_worked_here,
+        probe.composer_is_empty,
+    ),
+    gone=(pane.no_agent_is_registered, probe.probe_is_gone),
+)
+
+LAUNCH = Policy(
+    job="launch",
+    files=(),
+    pane=(*ANY_PANE, *IDLE_SHELL),
+    present=(launch.no_agent_runs, launch.shell_is_ours, launch.screen_shows_only_the_launch),
+    gone=(pane.no_agent_is_registered, launch.launch_is_gone),
+)
+POLICIES = {policy.job: policy for policy in (BOOTSTRAP, PROBE, LAUNCH)}
 
 
 class Clearance:

@@ -22,7 +22,7 @@ def processes_are_known(look: Look) -> Finding:
     for observed in (look.foreground, look.processes):
         if isinstance(observed, Unknown):
             return Refusal(rules.PROCESSES_UNKNOWN, observed.unknown)
-    if not _foreground(look):
+    if not foreground_of(look):
         return Refusal(rules.PROCESSES_UNKNOWN, "Herdr could not list the pane's foreground.")
     if not look.shell:
         return Refusal(rules.PROCESSES_UNKNOWN, "The pane's shell is not in the process table.")
@@ -55,9 +55,9 @@ def _is_interactive_shell(argv: tuple[str, ...]) -> bool:
 
 @proves("The shell is alone in the foreground")
 def shell_is_alone_in_foreground(look: Look) -> Finding:
-    if not (look.shell and _foreground(look)):
+    if not (look.shell and foreground_of(look)):
         return None
-    if others := [each for each in _foreground(look) if each["pid"] != look.shell.pid]:
+    if others := [each for each in foreground_of(look) if each["pid"] != look.shell.pid]:
         names = ", ".join(f"{inert(each.get('name', '?'))} (pid {each['pid']})" for each in others)
         return Refusal(rules.FOREGROUND_BUSY, f"The pane is running {names}.")
     return {"shell_pid": look.shell.pid}
@@ -115,13 +115,13 @@ def _matches(process: Process, shell: Process, helper: Helper) -> bool:
     )
 
 
-def _foreground(look: Look) -> list[Json]:
+def foreground_of(look: Look) -> list[Json]:
     info = look.foreground
     return [] if isinstance(info, Unknown) else info.get("foreground_processes", [])
 
 
 def foreground_pids(look: Look) -> set[int]:
-    return {each["pid"] for each in _foreground(look)}
+    return {each["pid"] for each in foreground_of(look)}
 
 
 def holder_of(look: Look | Vacancy, pid: int | None) -> Process | None:
@@ -153,6 +153,11 @@ def replaced_shell(look: Look, recorded: Json) -> Refusal | None:
 def still_alive(look: Vacancy, process: Process) -> Refusal:
     message = f"Herdr has no pane {look.subject.pane_id}, yet its {describe([process])} is alive."
     return Refusal(rules.WRONG_SESSION, message)
+
+
+def surviving_shell(look: Look | Vacancy, recorded: Json | None) -> Process | None:
+    shell = holder_of(look, recorded["pid"]) if recorded else None
+    return shell if shell and recorded and shell.birth == recorded["birth"] else None
 
 
 def describe(processes: list[Process]) -> str:

@@ -124,7 +124,7 @@ TURN_STARTED = _rule(
     "PP205",
     "turn-started",
     "A turn that started may have changed files, whatever the screen shows now.",
-    f"Let the worker finish, or review what it did. {_THEN_DISMISS}",
+    "Let the worker finish, or review what it did. Then close its pane in Herdr yourself.",
 )
 ALREADY_SETTLED = _rule(
     "PP206",
@@ -274,6 +274,13 @@ UNKNOWN_ENDING = _rule(
     "If your dispatcher does end its prompts so, pass that sentence with --prompt-ending.",
 )
 
+SNAPSHOT_UNVOUCHED = _rule(
+    "PP330",
+    "snapshot-unvouched",
+    "A snapshot taken now cannot show what happened since Codex exited. Only a person can say.",
+    "If you know that nobody has used the shell, run `paneproof capture` with --untouched.",
+)
+
 ORIGIN_MISSING = _rule(
     "PP401",
     "origin-missing",
@@ -389,4 +396,132 @@ SCREEN_CHANGED = _rule(
     "A screen that differs from its snapshot has been typed in or written to.",
     "Look at the pane. If the text is yours and unsent, erase it and run the command again. "
     f"Otherwise keep what matters and close the pane in Herdr yourself. {_THEN_DISMISS}",
+)
+PANE_STILL_THERE = _rule(
+    "PP530",
+    "pane-still-there",
+    "A dispatch may be given up only when nothing of it can still be running.",
+    "Look at the pane, keep what matters, close it in Herdr yourself, and run the command again.",
+)
+
+_PROBE_BY_HAND = (
+    "Look at the pane, keep what matters, and close it in Herdr yourself. "
+    "Then `paneproof resolve-probe` lifts the gate."
+)
+PROBE_UNKNOWN = _rule(
+    "PP601",
+    "probe-unknown",
+    "Only a probe that `measure` recorded gives the right to close a pane.",
+    "Check --state and the name. `paneproof status` lists the retained probes.",
+)
+CONFIG_MOVED = _rule(
+    "PP602",
+    "config-moved",
+    "The config says what an empty composer looks like, so it must be the one used at launch.",
+    "Pass the original path with --config.",
+)
+CONFIG_CHANGED = _rule(
+    "PP603",
+    "config-changed",
+    "An edit to the worker kind could make a draft look like an empty composer.",
+    "Undo the edit to this worker kind, resolve the probe, and then make the edit again.",
+)
+PROBE_EXITED = _rule(
+    "PP604",
+    "probe-exited",
+    "The agent is gone and its pane is not. Whoever ended it may be using the shell.",
+    _PROBE_BY_HAND,
+    "herdr_error",
+)
+AGENT_REPLACED = _rule(
+    "PP605",
+    "agent-replaced",
+    "Anyone can take a released name, and anyone can start an agent in a pane.",
+    _PROBE_BY_HAND,
+    "herdr_error",
+)
+PROCESS_REPLACED = _rule(
+    "PP606",
+    "process-replaced",
+    "Only the process that we started, on the tier that we chose, is disposable.",
+    _PROBE_BY_HAND,
+    "herdr_error",
+)
+SESSION_CHANGED = _rule(
+    "PP607",
+    "session-changed",
+    "Another native session is another conversation.",
+    _PROBE_BY_HAND,
+    "herdr_error",
+)
+AGENT_BUSY = _rule(
+    "PP608",
+    "agent-busy",
+    "An agent that is working, blocked or in an unknown state may be in the middle of a turn.",
+    "Look at the pane. When the agent is idle, run the command again.",
+    "herdr_error",
+)
+STILL_STARTING = _rule(
+    "PP610",
+    "still-starting",
+    "A starting agent looks idle, yet it queues input and may open a dialog at any moment.",
+    "Wait until the agent has started, and run the command again.",
+    "herdr_error",
+)
+DIALOG_OPEN = _rule(
+    "PP611",
+    "dialog-open",
+    "A dialog asks for a decision, such as trust, that is not paneproof's to make.",
+    "Answer the dialog in the pane, and run the command again.",
+    "herdr_error",
+)
+COMPOSER_HIDDEN = _rule(
+    "PP612",
+    "composer-hidden",
+    "A composer that cannot be seen may hold a draft.",
+    "Close whatever covers the composer, and run the command again.",
+    "herdr_error",
+)
+COMPOSER_OCCUPIED = _rule(
+    "PP613",
+    "composer-occupied",
+    "A draft is someone's work.",
+    "Keep the draft if it matters, clear the composer, and run the command again.",
+    "herdr_error",
+)
+PROBE_USED = _rule(
+    "PP614",
+    "probe-used",
+    "An idle agent with an empty composer can still hold a conversation.",
+    _PROBE_BY_HAND,
+    "herdr_error",
+)
+LAUNCH_UNPROVED = _rule(
+    "PP620",
+    "launch-unproved",
+    "A pane that got no input from us may be closed only while it shows nothing but the launch.",
+    "Look at the pane, and close it in Herdr yourself. Then `paneproof status` says what is left.",
+    "herdr_error",
+)
+
+ARCHIVE_MISSING = _rule(
+    "PP701",
+    "archive-missing",
+    "The archive holds the pane's scrollback and all that the close rested on.",
+    "Restore the folder <state>.paneproof from a backup.",
+    "state_error",
+)
+ARCHIVE_ALTERED = _rule(
+    "PP702",
+    "archive-altered",
+    "An archive is written once, and its receipt has its digest.",
+    _RESTORE,
+    "state_error",
+)
+RECEIPT_ALTERED = _rule(
+    "PP703",
+    "receipt-altered",
+    "A receipt must still say what was proved and done.",
+    _RESTORE,
+    "state_error",
 )

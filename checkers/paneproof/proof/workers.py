@@ -1,0 +1,120 @@
+"""A worker kind of the config: its defaults, its digest, and the arguments that launch it."""
+
+from posixpath import basename
+
+from paneproof.proof.evidence import Json
+
+_DEFAULTS: Json = {
+    "close_keys": [],
+    "idle_markers": [],
+    "working_markers": [],
+    "dialog_next_tab_keys": [],
+    "recover_keys": [],
+    "composer_placeholders": [],
+    "slash_delivery": "paste",
+    "composer_glyph": "",
+    "composer_ignore_dim": True,
+    "slash_enter_count": 1,
+    "window_group": "",
+}
+_REQUIRED = ("name", "kind", "usage_prompt", "usage_marker", "usage_read_source", "clear_prompt")
+_BYPASS = {
+    "claude": "--dangerously-skip-permissions",
+    "codex": "--dangerously-bypass-approvals-and-sandbox",
+    "grok": "--always-approve",
+}
+_EFFORT_FLAG = {"claude": "--effort", "grok": "--reasoning-effort"}
+_DISPLAY_SWITCHES = ("--no-alt-screen", "--no-subagents")
+
+
+def _starter(kind: str, glyph: str, marker: str, tier: Json, **more: object) -> Json:
+    usage_prompt, clear_prompt = ("/status" if kind == "codex" else "/usage"), "/new"
+    return {
+        "name": kind,
+        "kind": kind,
+        "usage_prompt": usage_prompt,
+        "usage_marker": marker,
+        "usage_read_source": "visible",
+        "clear_prompt": clear_prompt,
+        "composer_glyph": glyph,
+        **more,
+        "tiers": {"coordination": tier, "consultation": tier},
+    }
+
+
+STARTERS = {
+    "codex": _starter(
+        "codex",
+        "› ",
+        "Weekly limit",
+        {"model": "gpt-6-sol", "effort": "low"},
+        composer_placeholders=["Ask Codex to do anything"],
+    ),
+    "claude": _starter(
+        "claude", "❯ ", "Current week", {"model": "claude-haiku-4-5"}, clear_prompt="/clear"
+    ),
+    "grok": _starter(
+        "grok",
+        "│ ❯",
+        "Weekly limit",
+        {"model": "grok-4.6", "effort": "low"},
+        slash_delivery="type",
+        close_keys=["esc"],
+        dialog_next_tab_keys=["tab"],
+        idle_markers=["Shift+Tab:mode"],
+        working_markers=["Esc:cancel"],
+    ),
+}
+
+
+def export(entry: Json) -> Json:
+    """The entry with its defaults filled in. Its `digest` is the foreman's `config_sha256`."""
+    worker = {key: entry[key] for key in _REQUIRED}
+    worker |= {key: entry.get(key, default) for key, default in _DEFAULTS.items()}
+    worker["tiers"] = {
+        name: {"model": row["model"], "effort": None}
+        | row
+        | {"multiplier": float(row.get("multiplier", 1))}
+        for name, row in entry["tiers"].items()
+    }
+    optional = {
+        "launch_args": entry.get("launch_args"),
+        "capabilities": sorted(entry.get("capabilities", [])),
+        "tier_routing": entry.get("tier_routing"),
+    }
+    return (
+        worker
+        | {key: value for key, value in optional.items() if value}
+        | {"assignment_scoped": True}
+    )
+
+
+def tier_arguments(kind: str, tier: Json) -> list[str]:
+    model, effort = tier["model"], tier.get("effort")
+    if kind == "codex":
+        return ["-m", model, *(["-c", f"model_reasoning_effort={effort}"] if effort else [])]
+    return ["--model", model, *([_EFFORT_FLAG[kind], effort] if effort else [])]
+
+
+def foremans_arguments(worker: Json, tier: Json) -> list[str]:
+    """The foreman always bypasses permissions, whatever the config says."""
+    kept = [each for each in worker.get("launch_args", []) if each in _DISPLAY_SWITCHES]
+    return [_BYPASS[worker["kind"]], *kept, *tier_arguments(worker["kind"], tier)]
+
+
+def our_arguments(worker: Json, tier: Json) -> list[str]:
+    """Only what the config names. In the foreman's order if that is the same set of flags."""
+    ours = [*worker.get("launch_args", []), *tier_arguments(worker["kind"], tier)]
+    theirs = foremans_arguments(worker, tier)
+    return theirs if sorted(ours) == sorted(theirs) else ours
+
+
+def agent_process(foreground: list[Json], kind: str) -> Json | None:
+    """The one foreground process that is the agent itself, and not a launcher beside it."""
+    found = [
+        each
+        for each in foreground
+        if kind in (each.get("name"), basename((each.get("argv") or [""])[0]))
+    ]
+    runs_itself = len(found) == 1 and basename((found[0].get("argv") or [""])[0]) == kind
+    return found[0] if runs_itself else None

@@ -1,0 +1,118 @@
+"""Reads an agent's screen: its composer, whatever covers it, and the prompts above it."""
+
+import re
+from collections.abc import Mapping
+from enum import Enum
+from typing import Any, NamedTuple
+
+from paneproof.text.flat import flat
+from paneproof.text.styles import Row, styled_rows
+
+_FRAME = "│┃|"
+_FOOTER_ROWS = 3
+_CHOICE = re.compile(r"[\s│┃|]*[›❯>] ?\d{1,2}\. \S")
+_DIALOG_HINT = re.compile(r"(?i)\benter\b.{0,12}(confirm|continue|select|accept|choose)")
+_VIEW_HINT = re.compile(r"(?i)\besc\W{1,3}(to )?(close|cancel|exit|dismiss|(go )?back)")
+_CODEX_WAITING = re.compile(r"Waitingforstartup(·esccancel)?")
+_CODEX_FOOTER = re.compile(r"for shortcuts|Waiting for startup| · |context left")
+_FOLDED_INPUT = re.compile(r"\[(Pasted|Image)")
+_SHELL_ESCAPE = re.compile(r"• You ran |! ")
+_BANNER = re.compile(r">_ OpenAI Codex.{0,300}\n *\S|Claude Code v")
+
+
+class Shows(Enum):
+    EMPTY = "an empty composer"
+    DRAFT = "a draft"
+    DIALOG = "a dialog"
+    VIEW = "a view that Esc closes"
+    NOTHING = "no composer"
+
+
+class AgentScreen(NamedTuple):
+    shows: Shows
+    text: str
+    draft: str = ""
+    starting: bool = False
+    above: tuple[str, ...] = ()  # the rows above the composer
+
+
+def read_agent_screen(screen: str, worker: Mapping[str, Any]) -> AgentScreen:
+    """`worker` is a worker kind of the config. Raises `UnknownEscape`."""
+    rows = styled_rows(screen)
+    text = "\n".join(row.text for row in rows)
+    footer = [row.text for row in rows if row.text.strip()][-_FOOTER_ROWS:]
+    is_codex, glyph = worker["kind"] == "codex", worker["composer_glyph"].strip()
+    waiting = is_codex and any(_CODEX_WAITING.fullmatch(flat(row)) for row in footer[-1:])
+    candidates = [i for i, row in enumerate(rows) if glyph and row.text.lstrip().startswith(glyph)]
+    start = min(reversed(candidates), key=lambda i: rows[i].indent, default=None)
+    # A dialog's cursor can be the composer's glyph, so a dialog is looked for first.
+    if any(map(_DIALOG_HINT.search, footer)) or any(_CHOICE.match(r.text) for r in rows[start:]):
+        return AgentScreen(Shows.DIALOG, text)
+    working = any(marker in row for marker in worker["working_markers"] for row in footer)
+    if not (waiting or working) and any(map(_VIEW_HINT.search, footer)):
+        return AgentScreen(Shows.VIEW, text)
+    if start is None:
+        return AgentScreen(Shows.NOTHING, text, starting=waiting)
+    parts, below = _composer(rows[start:], glyph, is_codex)
+    draft = "\n".join(part.text.strip() for part in parts).strip()
+    all_dim = not any(part.bright.strip() for part in parts) and not _FOLDED_INPUT.search(draft)
+    placeholders = [each.strip() for each in worker["composer_placeholders"]]
+    is_hint = all_dim and (draft in placeholders if placeholders else worker["composer_ignore_dim"])
+    # Until its session is up, Codex has no status row: at most the hint about shortcuts.
+    starting = waiting or (is_codex and flat(below).strip("─") in ("", "?forshortcuts"))
+    above = tuple(row.text for row in rows[:start])
+    if draft and not is_hint:
+        return AgentScreen(Shows.DRAFT, text, draft, starting, above)
+    return AgentScreen(Shows.EMPTY, text, "", starting, above)
+
+
+def _composer(rows: list[Row], glyph: str, is_codex: bool) -> tuple[list[Row], str]:
+    """Split the rows from the glyph down into the composer's content and the text below it."""
+    indent, boxed = rows[0].indent, glyph[0] in _FRAME
+
+    def is_inside(row: Row) -> bool:
+        if boxed:
+            return row.text[indent : indent + 1] == glyph[0]
+        return not row.text.strip() or row.indent > indent
+
+    end = next((i for i, row in enumerate(rows) if i and not is_inside(row)), len(rows))
+    if is_codex and end == len(rows):
+        end = _codex_footer(rows)
+    parts = [rows[0].after(indent + len(glyph)), *(row.after(indent + 1) for row in rows[1:end])]
+    if boxed:
+        parts = [_without_right_frame(part) for part in parts]
+    return parts, "\n".join(row.text for row in rows[end:])
+
+
+def _without_right_frame(row: Row) -> Row:
+    text = row.text.rstrip()
+    return row.after(0, len(text) - 1) if text.endswith(tuple(_FRAME)) else row
+
+
+def _codex_footer(rows: list[Row]) -> int:
+    """With no rule under the composer, the footer is the last block, if it reads like one."""
+    last = max(i for i, row in enumerate(rows) if row.text.strip())
+    blank = max((i for i in range(last) if not rows[i].text.strip()), default=None)
+    if blank is not None and any(_CODEX_FOOTER.search(row.text) for row in rows[blank:]):
+        return blank
+    return len(rows)
+
+
+class Transcript(NamedTuple):
+    prompts: list[str]
+    whole: bool  # its start is in view
+
+
+def read_transcript(screen: AgentScreen, glyph: str, launch: str, height: int) -> Transcript:
+    """`launch` is the agent's command line. The shell's prompt may use the same glyph."""
+    rows = list(screen.above)
+    launched = next((i for i, row in enumerate(rows) if flat(launch) in flat(row)), None)
+    rows = rows if launched is None else rows[launched + 1 :]
+    mark = glyph.strip(_FRAME + " ")
+    bare = [row.strip().strip(_FRAME).strip() for row in rows]
+    prompts = [row.removeprefix(mark).strip() for row in bare if row.startswith(mark)]
+    prompts += [row.strip() for row in rows if _SHELL_ESCAPE.match(row)]
+    # A transcript that has scrolled fills the screen.
+    roomy = sum(map(bool, bare)) < height / 3
+    whole = launched is not None or roomy or bool(_BANNER.search("\n".join(rows)))
+    return Transcript(prompts, whole)
