@@ -47,6 +47,21 @@ prompt_ending_option = click.option(
 )
 
 
+dry_run_option = click.option(
+    "--dry-run", is_flag=True, help="Run every check, but write and close nothing."
+)
+
+
+def seconds(name: str, default: float, help: str) -> Callable[[F], F]:
+    def check(ctx: click.Context, parameter: click.Parameter, value: float) -> float:
+        if not 0 <= value <= 3600:  # click's own range lets NaN through.
+            raise click.BadParameter("give 0 to 3600 seconds")
+        return value
+
+    settings: dict[str, Any] = {"default": default, "show_default": True, "help": help}
+    return click.option(name, metavar="SECONDS", type=float, callback=check, **settings)
+
+
 def given(name: str) -> Any:
     return click.get_current_context().meta.get(f"paneproof.{name}")
 

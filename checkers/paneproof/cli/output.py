@@ -10,6 +10,7 @@ import click
 
 from paneproof.cli.options import given
 from paneproof.errors import PaneproofError
+from paneproof.text.safe import inert
 
 
 def wants_json() -> bool:
@@ -19,6 +20,14 @@ def wants_json() -> bool:
 
 def print_json(value: object, *, err: bool = False) -> None:
     click.echo(json.dumps(value, indent=2), err=err)
+
+
+def say(result: object, line: str) -> None:
+    """Report a success that takes one line to tell."""
+    if wants_json():
+        print_json(result)
+    else:
+        click.echo(inert(line))
 
 
 def fail(error: PaneproofError) -> NoReturn:
@@ -38,3 +47,7 @@ def reported() -> Iterator[None]:
         yield
     except PaneproofError as error:
         fail(error)
+    except KeyboardInterrupt as interruption:
+        notes = getattr(interruption, "__notes__", [])
+        click.echo(inert(" ".join(["Interrupted.", *notes, "See `paneproof status`."])), err=True)
+        sys.exit(130)

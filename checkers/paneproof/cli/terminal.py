@@ -7,6 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from paneproof.errors import PaneproofError, Refused
+from paneproof.proof.evidence import Json
 from paneproof.proof.verdict import Proof, Refusal, Verdict
 from paneproof.text.safe import inert
 
@@ -45,14 +46,29 @@ def checklist(verdicts: Iterable[Verdict]) -> Table:
     return table
 
 
+def table(*headings: str) -> Table:
+    made = Table(box=None, pad_edge=False, header_style="bold")
+    for heading in headings:
+        made.add_column(heading, overflow="fold")
+    return made
+
+
 def show_error(error: PaneproofError, in_full: bool = True) -> None:
-    command = error.details.get("next")
-    if isinstance(error, Refused):
-        show(checklist(error.verdicts if in_full else error.refusals), err=True)
-        if done := error.details.get("done"):
-            show(plain(f"So far: {'; '.join(done)}."), err=True)
-    else:
-        message = error.message.removesuffix(f" To finish, run: {command}")
-        show(Text.assemble(plain("error: ", "bold red"), plain(message)), err=True)
+    if not isinstance(error, Refused):
+        show_failure(error.message, error.details)
+        return
+    show(checklist(error.verdicts if in_full else error.refusals), err=True)
+    if done := error.details.get("done"):
+        show(plain(f"So far: {'; '.join(done)}."), err=True)
+    if command := error.details.get("next"):
+        show_command("next:", command, err=True)
+
+
+def show_failure(message: str, details: Json) -> None:
+    command = details.get("next")
+    message = message.removesuffix(f" To finish, run: {command}")
+    show(Text.assemble(plain("error: ", "bold red"), plain(message)), err=True)
+    for refusal in details.get("refusals", []):
+        show(Text.assemble(plain("help: ", "bold cyan"), plain(refusal["help"])), err=True)
     if command:
         show_command("next:", command, err=True)

@@ -8,7 +8,7 @@ from typing import Any
 
 from paneproof.errors import PaneproofError, Refused
 from paneproof.herdr import Herdr
-from paneproof.proof.evidence import Look, Vacancy
+from paneproof.proof.evidence import Json, Look, Vacancy
 from paneproof.proof.policy import Clearance, Policy
 from paneproof.proof.verdict import proofs_in, refusals_in
 from paneproof.store.paths import Paths
@@ -68,6 +68,16 @@ def clear(policy: Policy, case: Any, look: Look | Vacancy) -> Clearance:
     if refusals_in(verdicts):
         raise Refused(verdicts)
     return Clearance(policy.job, look, proofs_in(verdicts))
+
+
+def preview(clearance: Clearance) -> Json:
+    """What a dry run reports."""
+    return {
+        "dry_run": True,
+        "pane_id": clearance.look.subject.pane_id,
+        "would_close": isinstance(clearance.look, Look),
+        "proofs": [proof.as_json() for proof in clearance.proofs],
+    }
 
 
 def ending_flags(endings: Sequence[str]) -> list[str]:

@@ -11,7 +11,7 @@ from paneproof.proof.evidence import Caller, Json, Look, Subject, Unknown, Vacan
 def look_at(herdr: Herdr, subject: Subject, recorded: Iterable[int] = ()) -> Look | Vacancy:
     """`recorded` are the ids of processes to report on wherever they are."""
     caller = _caller(herdr)
-    pane = herdr.about(subject.pane_id, "pane.get", "pane")
+    pane = herdr.about(subject.pane_id, "pane.get", "pane") if subject.pane_id else None
     session = herdr.call("session.snapshot", "snapshot")
     agents = tuple(
         agent

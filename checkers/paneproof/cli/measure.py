@@ -1,0 +1,66 @@
+"""`paneproof measure`."""
+
+import click
+
+from paneproof.cli import options, output
+from paneproof.errors import PaneproofError
+from paneproof.jobs.measure import measure
+from paneproof.jobs.probing import Timing
+from paneproof.proof.evidence import Json
+
+_DEFAULT = Timing()
+_BAR_CELLS = 20
+
+
+@click.command("measure")
+@click.option("--agent", "agents", metavar="NAME", multiple=True, help="Only this worker kind.")
+@options.seconds("--startup-timeout", _DEFAULT.startup, "Retain a probe that takes longer.")
+@click.option(
+    "--marker-timeout",
+    metavar="MS",
+    type=click.IntRange(0, 3_600_000),
+    default=int(_DEFAULT.marker * 1000),
+    show_default=True,
+    help="How long to wait for the usage view.",
+)
+@options.seconds("--marker-poll-interval", _DEFAULT.nudge, "The pause before the view's next tab.")
+@options.seconds("--composer-settle", _DEFAULT.settle, "How long a screen must stand still.")
+@options.shared_options
+@output.reported()
+def command(
+    agents: tuple[str, ...],
+    startup_timeout: float,
+    marker_timeout: int,
+    marker_poll_interval: float,
+    composer_settle: float,
+) -> None:
+    """Read how much of each billing window is left, through disposable probes."""
+    timing = Timing(startup_timeout, marker_timeout / 1000, marker_poll_interval, composer_settle)
+    snapshot = measure(options.context(), agents=agents, timing=timing)
+    if output.wants_json():
+        output.print_json(snapshot)
+    else:
+        _show(snapshot)
+    if failed := snapshot["failed_agents"]:
+        message = f"These worker kinds need attention: {', '.join(failed)}."
+        raise PaneproofError("measure_incomplete", message, failed_agents=failed)
+
+
+def _show(snapshot: Json) -> None:
+    from paneproof.cli import terminal
+
+    table = terminal.table("Worker kind", "Window", "Left", "Resets")
+    for name, reading in snapshot["agents"].items():
+        for label, window in (reading["windows"] or {}).items():
+            left = window["remaining_pct"]
+            cells = round(left / 100 * _BAR_CELLS)
+            bar = f"{'█' * cells}{'░' * (_BAR_CELLS - cells)} {left:g}%"
+            colour = "red" if left < 10 else "yellow" if left < 30 else "green"
+            text = terminal.plain
+            table.add_row(text(name), text(label), text(bar, colour), text(window["resets"] or ""))
+        if not reading["windows"]:
+            table.add_row(terminal.plain(name), "", terminal.plain("unknown", "red"), "")
+    terminal.show(table)
+    for name in snapshot["failed_agents"]:
+        error = snapshot["agents"][name]["error"]
+        terminal.show_failure(f"{name}: {error['message']}", error["details"])
