@@ -7,7 +7,15 @@ import click
 from paneproof.cli.options import shared_options
 
 COMMANDS = {
+    "apply": "apply",
+    "status": "status",
+    "capture": "capture",
     "reconcile-bootstrap": "reconcile",
+    "dismiss": "dismiss",
+    "init-config": "init_config",
+    "measure": "measure",
+    "resolve-probe": "resolve",
+    "demo": "demo",
 }
 
 

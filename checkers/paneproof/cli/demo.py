@@ -1,0 +1,62 @@
+"""`paneproof demo`. The product's own jobs run here; only Herdr and Codex are stand-ins."""
+
+import sys
+import tempfile
+from contextlib import redirect_stderr
+from pathlib import Path
+
+import click
+
+from paneproof.cli import output, terminal
+from paneproof.cli.reconcile import show
+from paneproof.errors import PaneproofError
+from paneproof.jobs.apply import Order, apply
+from paneproof.jobs.capture import capture
+from paneproof.jobs.context import Context
+from paneproof.jobs.reconcile import reconcile_bootstrap
+
+
+@click.command("demo")
+@output.reported()
+def command() -> None:
+    """Stage two failed panes in a private sandbox. One is refused, and one is closed."""
+    from paneproof.sandbox import Sandbox, install_agent
+
+    try:
+        with tempfile.TemporaryDirectory() as folder, Sandbox(Path(folder)) as herdr:
+            install_agent(herdr.bin, "codex", start="fail")
+            context = Context(state=Path(folder, "state.json"), socket=herdr.socket)
+            _step("1. Two workers are dispatched. Each Codex dies as it starts, and leaves this:")
+            used, idle = (
+                _dispatch(Path(folder), role, context) for role in ("tester", "developer")
+            )
+            terminal.show(*(terminal.plain(row, "dim") for row in herdr.screen(idle).split("\n")))
+            _step(
+                f"2. Someone starts `sleep 600 &` in pane {used}. Herdr still lists an idle shell."
+            )
+            herdr.call("pane.send_input", pane_id=used, text="sleep 600 &", keys=["enter"])
+            herdr.wait_for(lambda: herdr.screen(used).endswith("$") and "[1]" in herdr.screen(used))
+            _step("3. paneproof capture --all, then paneproof reconcile-bootstrap:")
+            captured = capture(None, context, reason="Codex failed", source="demo", quote="Go on.")
+            records = [each["record"] for each in captured]
+            for result in reconcile_bootstrap(records, context):
+                with redirect_stderr(sys.stdout):
+                    show(result._replace(record=Path(result.record).parent.name), not result.error)
+            left = [pane["pane_id"] for pane in herdr.call("pane.list")["panes"]]
+    except OSError as error:
+        raise PaneproofError("usage_error", f"The sandbox cannot run here: {error}.") from None
+    if left != [used]:
+        raise PaneproofError("herdr_error", f"Only {used} should be left, but these are: {left}.")
+    _step(f"Pane {used} was preserved, with its job. Pane {idle} is gone.")
+
+
+def _step(line: str) -> None:
+    terminal.show("", terminal.plain(line, "bold"))
+
+
+def _dispatch(folder: Path, role: str, context: Context) -> str:
+    common, brief = folder / "COMMON.md", folder / f"{role}.md"
+    common.write_text("Work on a branch.\n")
+    brief.write_text("Round invoice totals half-up.\n")
+    order = Order("billing", role, common, brief, "gpt-6-sol", "low", folder / f"{role}.report")
+    return str(apply(order, context)["pane_id"])

@@ -1,0 +1,36 @@
+"""`dismiss`: give up on a dispatch whose pane is gone. Its work is recorded as unknown."""
+
+import os
+
+from paneproof.errors import PaneproofError, Refused
+from paneproof.jobs import waiting
+from paneproof.jobs.context import Context
+from paneproof.observe.ledger import Ledger
+from paneproof.proof.evidence import Json
+from paneproof.proof.verdict import Refusal
+from paneproof.store import assignment, locks, own, rows, writer
+from paneproof.text.safe import quoted
+
+
+def dismiss(dispatch: str, context: Context | None = None, *, reason: str) -> Json:
+    """Closes nothing. A second call changes nothing and returns the first one's words."""
+    context = context or Context()
+    if not (reason := reason.strip()) or not reason.isprintable():
+        raise PaneproofError("usage_error", "--reason must be one line that is not blank.")
+    with locks.transaction(context.paths, create=os.path.exists(context.paths.state)):
+        ledger = Ledger(context.paths.state)
+        own.require_ours(ledger, "Settle its dispatches with the foreman.")
+        row = ledger.dispatch(dispatch)
+        ours = row["paneproof"]
+        if "dismissal" not in ours:
+            if row not in waiting.waiting(ledger):
+                message = f"The dispatch {quoted(dispatch)} does not wait for anything."
+                raise PaneproofError("usage_error", message)
+            if isinstance(verdict := waiting.check_gone(context, row), Refusal):
+                raise Refused([verdict])
+            ours["dismissal"] = {"at": context.now, "reason": reason, "work": "unknown"}
+            rows.add_event(ledger.state, context.now, "dispatch_dismissed", row, reason=reason)
+            writer.write_json(ledger.path, ledger.state)
+        words = f"Dismissed, work unknown: {ours['dismissal']['reason']}"
+        assignment.settle_member(ledger.path, dispatch, context.now, words)
+        return {"dispatch": dispatch, "dismissed": True, **ours["dismissal"]}
