@@ -1,6 +1,7 @@
 """Keeps every test away from the user's own files and Herdr, and offers the valid scene."""
 
 import os
+import threading
 from contextlib import ExitStack
 from itertools import count
 
@@ -57,3 +58,16 @@ def scene(stage):
     scene = stage()
     scene.fail()
     return scene
+
+
+@pytest.fixture
+def silence():
+    """Makes a scene's Herdr take calls and not answer them while the test lasts."""
+    ended = threading.Event()
+
+    def hold(call):
+        ended.wait()
+        return b""
+
+    yield lambda scene: setattr(scene.tap, "before", hold)
+    ended.set()

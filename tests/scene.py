@@ -9,6 +9,7 @@ import json
 import os
 import re
 import shlex
+import signal
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
@@ -19,6 +20,7 @@ from click.testing import CliRunner
 
 from paneproof import schema
 from paneproof.cli import paneproof
+from paneproof.observe import processes
 from paneproof.proof.prompt import OUR_ENDING
 from paneproof.sandbox import Tap, install_agent
 from rig import Pane
@@ -111,6 +113,10 @@ class Worker(Pane):
     def is_open(self):
         return self.id in [pane["pane_id"] for pane in self.server.call("pane.list")["panes"]]
 
+    @property
+    def snapshot_digest(self):
+        return sha256(self.snapshot.read_bytes())
+
     def await_prompt(self):
         return self._await(self._prompt.search)
 
@@ -125,8 +131,11 @@ class Worker(Pane):
 
     def launch(self, args=()):
         """Start Codex, and note its process as a dispatcher does."""
+        self.server.wait_for(lambda: len(self.processes().get("foreground_processes", [])) == 1)
         self.call("agent.start", name=self.name, kind="codex", args=[*ARGS, *args])
         self.await_text("Ask Codex")
+        # Herdr keeps the name of an agent that it never saw until the start times out.
+        self.server.wait_for(lambda: self.get().get("agent"))
         self.process_info = self.processes()
         self.shell_pid = self.process_info["shell_pid"]
         listed = self.process_info["foreground_processes"]
@@ -292,6 +301,26 @@ class Scene:
             assert outcome["closure"]["pane_id"] == worker.id
             assert not member["active"]
             assert not worker.is_open
+
+    def begin(self, *more):
+        """Run the command with a close that never reaches Herdr, and return the run."""
+        self.tap.before = lambda call: b"" if call.method == "pane.close" else None
+        done = self.reconcile(*more)
+        self.tap.before = None
+        assert "hung up on pane.close" in done.error["message"]
+        return done
+
+    def vanish(self):
+        """Close the pane behind the command's back."""
+        self.worker.call("pane.close")
+        self.await_end_of_shell()
+
+    def await_end_of_shell(self):
+        self.server.wait_for(lambda: processes.table(None, [self.worker.shell_pid]) == ())
+
+    def signal_shell(self):
+        """Set off the shell's TRAPUSR1, which acts without any typing."""
+        os.kill(self.worker.shell_pid, signal.SIGUSR1)
 
     def follow(self, done):
         """Run the command that an error gives as the way to finish."""

@@ -39,7 +39,7 @@ class Result(NamedTuple):
 
 
 def reconcile_bootstrap(
-    records: Iterable[StrPath],
+    records: StrPath | Iterable[StrPath],
     context: Context | None = None,
     *,
     dry_run: bool = False,
@@ -50,7 +50,8 @@ def reconcile_bootstrap(
     Raises `PaneproofError` only for what concerns them all, such as a held lock.
     """
     context = context or Context()
-    recoveries = [_Recovery(os.fspath(path)) for path in records]
+    paths = [records] if isinstance(records, str | os.PathLike) else records
+    recoveries = [_Recovery(os.fspath(path)) for path in paths]
     # With no state there is nothing to guard, and a mistyped path should leave no folder behind.
     create = not dry_run and os.path.exists(context.paths.state)
     with locks.transaction(context.paths, create=create):
@@ -177,7 +178,7 @@ class _Batch:
         recovery.case = case = self.ledger.case(recovery.record, self.endings)
         for path in (self.bootstrap_path, self.ledger.path + SUPERVISION):
             writer.refuse_link(path)
-        if case.outcome is not ABSENT:
+        if case.outcome is not ABSENT and case.outcome["input"] == case.record:
             recovery.done.append("an earlier run recorded the outcome")
         recovery.clearance = clearance = prove(self.context, case)
         recovery.proofs = clearance.proofs
@@ -198,6 +199,7 @@ class _Batch:
             recovery.outcome = case.outcome
         if "paneproof" in recovery.outcome or not isinstance(clearance.look, Look):
             return
+        recovery.done.append("the proofs passed")  # Even a write that fails may leave its file.
         facts = {proof.obligation: proof.facts for proof in clearance.proofs}
         recovery.outcome["paneproof"] = {
             "schema_version": 1,
@@ -208,7 +210,6 @@ class _Batch:
             ),
         }
         archive.seal(recovery.outcome)
-        recovery.done.append("the pane is archived")
 
     def _foremans_digest(self, case: Case) -> str:
         """The digest of the visible text, which the foreman needs if it is the one to finish."""
