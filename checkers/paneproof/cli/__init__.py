@@ -15,6 +15,9 @@ COMMANDS = {
     "init-config": "init_config",
     "measure": "measure",
     "resolve-probe": "resolve",
+    "lint": "lint",
+    "explain": "explain",
+    "schema": "schema",
     "demo": "demo",
 }
 

@@ -29,7 +29,6 @@ def read(path: str, limit: int, locate: Locate = as_given) -> File | Absent:
     def refused(rule: Rule, cause: str) -> Refused:
         return Refused([Refusal(rule, f"{path} {cause}.", Place(path))])
 
-    real = ""
     try:
         real = locate(path)
         # Without O_NONBLOCK, opening a FIFO waits for a writer.
@@ -38,14 +37,23 @@ def read(path: str, limit: int, locate: Locate = as_given) -> File | Absent:
             if not stat.S_ISREG(status.st_mode):
                 raise refused(rules.FILE_UNREADABLE, "is not a regular file")
             if status.st_size > limit:
-                raise refused(rules.FILE_TOO_LARGE, f"is over the limit of {limit // MIB} MiB")
+                raise Refused([too_large(path, limit)])
             return File(path, file.read(status.st_size), status.st_mtime)
     except FileNotFoundError:
-        if os.path.islink(real):
+        if presence(path, locate) == path:
             raise refused(rules.FILE_UNREADABLE, "is a link to nothing") from None
         return ABSENT
     except OSError as error:
         raise refused(rules.FILE_UNREADABLE, f"cannot be read: {error.strerror}") from None
+    except ValueError:
+        raise refused(rules.FILE_UNREADABLE, "is not a possible path") from None
+    except MemoryError:
+        raise refused(rules.FILE_TOO_LARGE, "does not fit in memory") from None
+
+
+def too_large(path: str, limit: int) -> Refusal:
+    message = f"{path} is over the limit of {limit // MIB} MiB."
+    return Refusal(rules.FILE_TOO_LARGE, message, Place(path))
 
 
 def require(path: str, limit: int, locate: Locate = as_given) -> File:

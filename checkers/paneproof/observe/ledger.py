@@ -48,24 +48,14 @@ def _grouped(rows: Iterable[Json], key: str) -> defaultdict[Any, list[Json]]:
     return groups
 
 
-class Supervision:
-    """The supervision file as it was at one moment."""
+class Watch:
+    """A supervision document, by member."""
 
-    @as_state_error()
-    def __init__(self, state_path: str, locate: Locate = as_given) -> None:
-        self.path, self._locate = state_path + SUPERVISION, locate
-        self._file = file = files.read(self.path, files.LARGE_LIMIT, locate)
-        self.document: Json = {} if file is ABSENT else documents.load("supervision", file)
-        if (bound_to := self.document.get("state_path", state_path)) != state_path:
-            message = f"{self.path} belongs to the state at {bound_to}."
-            place = Place(self.path, pointer="/state_path")
-            raise Refused([Refusal(rules.STATE_MOVED, message, place)])
-        self.members = {member["id"]: member for member in self.document.get("members", [])}
-        self._events = _grouped(self.document.get("events", []), "member")
-        self._acknowledged = {row["event"] for row in self.document.get("acknowledgements", [])}
-
-    def is_current(self) -> bool:
-        return files.observe(self.path, files.LARGE_LIMIT, self._locate) == self._file
+    def __init__(self, document: Json) -> None:
+        self.document = document
+        self.members = {member["id"]: member for member in document.get("members", [])}
+        self._events = _grouped(document.get("events", []), "member")
+        self._acknowledged = {row["event"] for row in document.get("acknowledgements", [])}
 
     def events(self, member: str) -> tuple[Json, ...]:
         return tuple(self._events.get(member, ()))
@@ -73,18 +63,44 @@ class Supervision:
     def acknowledged(self, member: str) -> tuple[str, ...]:
         return tuple(row["id"] for row in self.events(member) if row["id"] in self._acknowledged)
 
+    def moved(self, state_path: str) -> Refusal | None:
+        if (bound_to := self.document.get("state_path", state_path)) == state_path:
+            return None
+        path = state_path + SUPERVISION
+        message = f"{path} belongs to the state at {bound_to}."
+        return Refusal(rules.STATE_MOVED, message, Place(path, pointer="/state_path"))
 
-class Ledger:
-    """A state with its supervision and bootstrap files. A file that is absent reads as empty."""
 
-    def __init__(self, path: str, locate: Locate = as_given) -> None:
-        self.path, self._locate = path, locate
-        state = load_shared("state", path, locate)
+class Supervision(Watch):
+    """The supervision file as it was at one moment."""
+
+    @as_state_error()
+    def __init__(self, state_path: str) -> None:
+        self.path = state_path + SUPERVISION
+        self._file = file = files.read(self.path, files.LARGE_LIMIT)
+        super().__init__({} if file is ABSENT else documents.load("supervision", file))
+        if refusal := self.moved(state_path):
+            raise Refused([refusal])
+
+    def is_current(self) -> bool:
+        return files.observe(self.path, files.LARGE_LIMIT) == self._file
+
+
+class Books:
+    """The documents of one state, by dispatch. A file that is absent reads as empty."""
+
+    def __init__(
+        self,
+        path: str,
+        state: Json | Absent,
+        bootstrap: Json | Absent,
+        watch: Watch,
+        locate: Locate = as_given,
+    ) -> None:
+        self.path, self._watch, self._locate = path, watch, locate
         self.state: Json = {} if state is ABSENT else state
-        bootstrap = load_shared("bootstrap", path + BOOTSTRAP, locate)
         empty: Json = {"schema_version": 1, "origins": [], "outcomes": []}
         self.bootstrap: Json = empty if bootstrap is ABSENT else bootstrap
-        self._supervision = Supervision(path, locate)
         rows = self.state.get("recovery", {}).get("dispatches", [])
         self.dispatches: dict[str, Json] = {row["id"]: row for row in rows}
         self._by_agent = _grouped(rows, "agent")
@@ -93,11 +109,8 @@ class Ledger:
         self._outcomes = _grouped(self.bootstrap["outcomes"], "dispatch")
 
     @property
-    def supervision(self) -> Supervision:
-        """Watchers write this file without the state's lock, so it is read again if it changed."""
-        if not self._supervision.is_current():
-            self._supervision = Supervision(self.path, self._locate)
-        return self._supervision
+    def supervision(self) -> Watch:
+        return self._watch
 
     def dispatch(self, name: str) -> Json:
         if name not in self.dispatches:
@@ -122,12 +135,14 @@ class Ledger:
         self._outcomes[row["dispatch"]].append(row)
 
     def record(self, file: File) -> Json:
+        return self.record_in(documents.parse(file), file.path)
+
+    def record_in(self, document: Any, path: str) -> Json:
         """The foreman begins recoveries with reasons that it cannot finish with. We take those."""
-        document = documents.parse(file)
         name = document.get("dispatch") if isinstance(document, dict) else None
         begun = self._outcomes.get(name, []) if isinstance(name, str) else []
         inputs: list[Json] = [row["input"] for row in begun if row["input"] == document]
-        return inputs[0] if inputs else documents.validated("record", document, file.path)
+        return inputs[0] if inputs else documents.validated("record", document, path)
 
     def case(self, record: Json, endings: Sequence[str] = ()) -> Case:
         """Read the evidence files afresh."""
@@ -151,12 +166,12 @@ class Ledger:
             common=files.observe(dispatch.get("common"), files.FROZEN_LIMIT, locate),
             brief=files.observe(dispatch.get("brief"), files.FROZEN_LIMIT, locate),
             snapshot=files.observe(record["evidence"], files.SNAPSHOT_LIMIT, locate),
-            origin_archive=_origin_archive(record.get("origin_evidence"), locate),
+            origin_archive=origin_archive(record.get("origin_evidence"), locate),
             report=report,
             endings=tuple(endings),
         )
 
-    def _foreman(self, dispatch: Json, supervision: Supervision) -> Json | None:
+    def _foreman(self, dispatch: Json, supervision: Watch) -> Json | None:
         task = self.state["recovery"]["tasks"].get(dispatch["task"], {})
         if (task.get("authority") or {}).get("mode") != "service":
             return None
@@ -164,12 +179,29 @@ class Ledger:
         return identity
 
 
+class Ledger(Books):
+    """The books of a state that a job acts on."""
+
+    _watch: Supervision
+
+    def __init__(self, path: str) -> None:
+        state, bootstrap = load_shared("state", path), load_shared("bootstrap", path + BOOTSTRAP)
+        super().__init__(path, state, bootstrap, Supervision(path))
+
+    @property
+    def supervision(self) -> Supervision:
+        """Watchers write this file without the state's lock, so it is read again if it changed."""
+        if not self._watch.is_current():
+            self._watch = Supervision(self.path)
+        return self._watch
+
+
 def _is_launch_of(origin: Json, dispatch: Json) -> bool:
     launch = subject_of(dispatch).pane_id, verified_of(dispatch)
     return (origin["pane_id"], origin["process"]) == launch
 
 
-def _origin_archive(path: str | None, locate: Locate) -> OriginArchive | Absent | Unknown:
+def origin_archive(path: str | None, locate: Locate) -> OriginArchive | Absent | Unknown:
     file = files.observe(path, files.SMALL_LIMIT, locate)
     if not isinstance(file, File):
         return file

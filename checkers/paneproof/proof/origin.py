@@ -27,13 +27,18 @@ def original_shell_pid(case: Case) -> int | None:
     return None
 
 
-def _archive_refusal(case: Case) -> Refusal | None:
-    if not (path := case.record.get("origin_evidence")):
+def unreadable_archive(case: Case) -> Refusal | None:
+    path, archive = case.record.get("origin_evidence"), case.origin_archive
+    if not path or isinstance(archive, OriginArchive):
         return None
-    archive = case.origin_archive
-    if not isinstance(archive, OriginArchive):
-        cause = archive.unknown if isinstance(archive, Unknown) else f"There is no file at {path}."
-        return Refusal(rules.ORIGIN_ARCHIVE_UNREADABLE, cause, Place(path))
+    cause = archive.unknown if isinstance(archive, Unknown) else f"There is no file at {path}."
+    return Refusal(rules.ORIGIN_ARCHIVE_UNREADABLE, cause, Place(path))
+
+
+def _archive_refusal(case: Case) -> Refusal | None:
+    path, archive = case.record.get("origin_evidence"), case.origin_archive
+    if not (path and isinstance(archive, OriginArchive)):
+        return unreadable_archive(case)
     if flaw := _mismatch(archive.process_info, verified_of(case.dispatch), case.subject.pane_id):
         return Refusal(rules.ORIGIN_ARCHIVE_DIFFERS, f"The origin archive {flaw}.", Place(path))
     return None

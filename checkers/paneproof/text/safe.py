@@ -8,8 +8,9 @@ _SECRET = r"""(?ix)
     | \beyJ[\w-]{8,}(?:\.[\w-]*){1,2}
     | (?<=bearer\ )[\w.~+/=-]{8,}
     | (?<=://)[^\s/:@]{1,200}:[^\s/@]{1,200}(?=@)
-    | (?P<name>(?:token|secret|passw(?:or)?d|api[-_]?key|access[-_]?key)["']?\ ?[=:]\ ?)\S+
-    | (?P<flag>--(?:token|secret|password|api-key)\ )\S+
+    | (?P<name>(?:token|secret|passw(?:or)?d|api[-_]?key|access[-_]?key)["']?\ ?[=:]\ ?)
+      (?!\[redacted\])\S+
+    | (?P<flag>--(?:token|secret|password|api-key)\ )(?!\[redacted\])\S+
 """
 
 
@@ -20,6 +21,8 @@ def redacted(text: str) -> str:
 
 def inert(text: str) -> str:
     """Spell out every character that could move the cursor or reorder a line."""
+    if text.isprintable():
+        return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 

@@ -1,0 +1,85 @@
+"""Runs the checkers again on the observations in an archive."""
+
+import os
+from typing import Any, NamedTuple
+
+from paneproof.errors import Refused
+from paneproof.lint.kinds import ARCHIVE_NAME
+from paneproof.lint.section import Section
+from paneproof.observe import documents, files
+from paneproof.observe.files import Locate
+from paneproof.proof import codec, rules
+from paneproof.proof.evidence import Case, File, Json, Launch, Look, Probe, Vacancy, digest, sha256
+from paneproof.proof.policy import POLICIES, Clearance
+from paneproof.proof.verdict import Place, Refusal, Unchecked, Verdict, proofs_in, refusals_in
+
+_CASES: dict[str, Any] = {"bootstrap": Case, "probe": Probe, "launch": Launch}
+_INTACT = Unchecked("archive_is_intact", "The archive is as it was written")
+
+
+class Archive(NamedTuple):
+    """An archive that is intact, and whose observations prove all that its job needs."""
+
+    document: Json
+    case: Any
+    look: Look | Vacancy
+
+
+def verify(path: str, sha: str | None, section: Section, locate: Locate) -> Archive | None:
+    """`sha` is the digest that a receipt gives. With no receipt, the file's name holds one."""
+    try:
+        file = files.require(path, files.LARGE_LIMIT, locate)
+    except Refused as error:
+        section.refuse(rules.ARCHIVE_MISSING, error.message)
+        return None
+    before, name = len(section.refused), os.path.basename(path)
+    expected = sha or (name[:16] if ARCHIVE_NAME.fullmatch(name) else None)
+    if expected is None:
+        section.skip("it has neither its receipt nor its first name", _INTACT)
+    elif sha256(file.content).startswith(expected):
+        section.settle(_INTACT, [])
+    else:
+        section.add([_altered(path, "no longer has the digest that it was saved with")])
+    try:
+        archive = _check_again(documents.load("archive", file), path, section)
+    except Refused as error:
+        # The digest has said it all, unless the archive is damaged and still has that digest.
+        section.add(error.refusals if len(section.refused) == before else [])
+        return None
+    return archive if len(section.refused) == before else None
+
+
+def _check_again(document: Json, path: str, section: Section) -> Archive:
+    job = document["job"]
+    try:
+        case, look = (
+            codec.decode(_CASES[job], document["case"]),
+            codec.decode_look(document["look"]),
+        )
+        verdicts = POLICIES[job].check(case, look)
+        if not refusals_in(verdicts):
+            Clearance(job, look, proofs_in(verdicts))
+    except Exception:  # The checkers trust the observers, and this case has passed through none.
+        raise Refused([_altered(path, f"does not hold the evidence of a {job} job")]) from None
+    if isinstance(snapshot := getattr(case, "snapshot", None), File):
+        section.snapshot = snapshot
+    section.add(_placed(verdict, path, section.snapshot) for verdict in verdicts)
+    facts = {proof.obligation: proof.facts for proof in proofs_in(verdicts)}
+    for index, proof in enumerate(document["proofs"]):
+        if digest(facts.get(proof["obligation"], proof["facts"])) != digest(proof["facts"]):
+            flaw = "holds a proof that its observations do not give"
+            raise Refused([_altered(path, flaw, f"/proofs/{index}/facts")])
+    return Archive(document, case, look)
+
+
+def _placed(verdict: Verdict, path: str, snapshot: File | None) -> Verdict:
+    """Point into the archive. The files that it names may be gone, or be others by now."""
+    if not isinstance(verdict, Refusal):
+        return verdict
+    if (at := verdict.place) and at.line and snapshot:
+        return verdict._replace(place=Place(path, at.line, at.column, "/case/snapshot"))
+    return verdict._replace(place=Place(path))
+
+
+def _altered(path: str, flaw: str, pointer: str | None = None) -> Refusal:
+    return Refusal(rules.ARCHIVE_ALTERED, f"{path} {flaw}.", Place(path, pointer=pointer))

@@ -1,0 +1,116 @@
+"""Tells what kind of evidence a file is, from its name and its keys."""
+
+import os
+import re
+from typing import Any, NamedTuple
+
+from paneproof.errors import Refused
+from paneproof.observe import documents, files
+from paneproof.observe.files import Locate
+from paneproof.observe.ledger import BOOTSTRAP, SUPERVISION
+from paneproof.observe.probes import GATE
+from paneproof.proof import rules
+from paneproof.proof.evidence import File
+from paneproof.proof.verdict import Place, Refusal
+from paneproof.text.flat import flat
+
+SIDECARS = {"supervision": SUPERVISION, "bootstrap": BOOTSTRAP, "probes": GATE}
+ARCHIVE_NAME = re.compile(r"[0-9a-f]{16}\.json")
+_SCREEN_SUFFIXES = (".txt", ".ansi", ".log")
+_SMALL = ("record", "process-info", "config", "attestation", "launch")
+_HEAD = 1 << 16
+
+# The first entry whose keys are all there gives the kind.
+_SIGNS = (
+    ("archive", {"job", "case", "look"}),
+    ("state", {"assignments", "schema_version"}),
+    ("state", {"assignments", "snapshots"}),
+    ("supervision", {"state_path", "members"}),
+    ("bootstrap", {"origins", "outcomes"}),
+    ("probes", {"schema_version", "records", "config_sha256"}),
+    ("launch", {"config_sha256", "phase", "paneproof"}),
+    ("config", {"worker_kinds"}),
+    ("config", {"agents", "usage_marker"}),
+    ("attestation", {"untouched", "snapshot"}),
+    ("record", {"dispatch", "authorization"}),
+    ("record", {"dispatch", "evidence", "reason"}),
+    ("record", {"authorization", "evidence", "reason"}),
+    ("process-info", {"process_info"}),
+    ("process-info", {"shell_pid", "foreground_processes"}),
+)
+# A file that the command line names is evidence of some kind, so less is needed to tell which.
+_HINTS = (
+    ("probes", {"schema_version", "records"}),
+    *(("record", {key}) for key in ("dispatch", "reason", "authorization", "evidence")),
+    *(("process-info", {key}) for key in ("shell_pid", "foreground_processes")),
+)
+
+
+class Found(NamedTuple):
+    """A file of evidence. `content` is a JSON value, a snapshot's `File`, or why it is neither."""
+
+    kind: str
+    path: str
+    content: Any
+
+
+def state_of(path: str) -> str | None:
+    """The state whose sidecar or archive this is, going by the name."""
+    folder, name = os.path.split(path)
+    if folder.endswith(".paneproof") and ARCHIVE_NAME.fullmatch(name):
+        return folder.removesuffix(".paneproof")
+    suffix = next((each for each in SIDECARS.values() if name[1:].endswith(each)), None)
+    return path.removesuffix(suffix) if suffix else None
+
+
+def identify(path: str, locate: Locate, named: bool) -> Found | None:
+    """None for a file of no known kind, unless the command line `named` it."""
+    is_json = path.lower().endswith(".json")
+    if not (named or is_json or path.lower().endswith(_SCREEN_SUFFIXES)):
+        return None
+    by_name = "record" if os.path.basename(path) == "record.json" else None
+    limit = files.SMALL_LIMIT if by_name else files.LARGE_LIMIT if is_json else files.SNAPSHOT_LIMIT
+    try:
+        file = files.require(path, limit, locate)
+    except Refused as error:
+        return Found(by_name or "file", path, error) if named or is_json else None
+    if is_json or re.match(r'\W{0,2}\s*\{\s*["}]', _head(file)):
+        return _document(file, by_name, named)
+    shown = flat(_loosely(file.content))
+    is_screen = "Unsentdraft:" in shown or "Error:account/read" in shown
+    return Found("snapshot", path, file) if named or is_screen else None
+
+
+def _document(file: File, by_name: str | None, named: bool) -> Found | None:
+    try:
+        content = documents.parse(file)
+        keys = _keys(content)
+    except Refused as error:  # A damaged record must not pass for a stranger.
+        content, keys = error, set(re.findall(r"(\w+)\W?\s*:", _head(file)))
+    signs = _SIGNS + _HINTS if named else _SIGNS
+    kind = next((kind for kind, needed in signs if needed <= keys), by_name)
+    if kind in _SMALL and len(file.content) > files.SMALL_LIMIT:
+        content = Refused([files.too_large(file.path, files.SMALL_LIMIT)])
+    if kind is None and not isinstance(content, Refused):
+        message = f"{file.path} is not a record, a state or any other file that lint knows."
+        content = Refused([Refusal(rules.SCHEMA_MISMATCH, message, Place(file.path))])
+    return Found(kind or "file", file.path, content) if kind or named else None
+
+
+def _keys(document: Any) -> set[str]:
+    """The top-level keys, with those of Herdr's envelope and of a list's first row."""
+    match document:
+        case (
+            {"result": dict(inner)} | {"records": [dict(inner), *_]} | {"agents": [dict(inner), *_]}
+        ):
+            return {*document, *inner}
+    return set(document) if isinstance(document, dict) else set()
+
+
+def _head(file: File) -> str:
+    return _loosely(file.content[:_HEAD])
+
+
+def _loosely(content: bytes) -> str:
+    """Only for telling kinds: with its NULs gone, UTF-16 is known, and can be refused by name."""
+    return content.replace(b"\0", b"").decode(errors="replace")
