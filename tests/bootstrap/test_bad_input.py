@@ -5,7 +5,7 @@ import fcntl
 import json
 import os
 import resource
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import count
 
@@ -176,7 +176,8 @@ def locked(path):
         yield
 
 
-def test_a_held_state_lock(scene):
+def test_a_held_state_lock(scene, monkeypatch):
+    monkeypatch.setattr("paneproof.jobs.reconcile._PATIENCE", 0)
     with locked(scene.state):
         error = scene.preserved().error
     assert error["error"] == "state_error"
@@ -184,16 +185,16 @@ def test_a_held_state_lock(scene):
     assert scene.tap.calls == []
 
 
-def test_the_state_lock_is_held_at_the_close(scene):
-    rivals = []
+def test_the_state_lock_is_held_at_every_call(scene):
+    free = []
 
     def before(call):
-        if call.method == "pane.close":
-            rivals.append(spawn(*scene.arguments()))
+        with suppress(BlockingIOError), locked(scene.state):
+            free.append(call)
 
     scene.tap.before = before
     scene.closed()
-    assert "holds the lock" in rivals[0].error["message"]
+    assert free == []
 
 
 def test_a_held_supervision_lock(scene, monkeypatch):

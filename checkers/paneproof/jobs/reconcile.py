@@ -25,6 +25,8 @@ from paneproof.proof.verdict import Place, Proof, Refusal, refusals_in
 from paneproof.store import archive, locks, rows, writer
 from paneproof.text.escapes import UnknownEscape, strip
 
+_PATIENCE = 2.0  # seconds; a dispatch beside us holds the lock for one write at a time
+
 
 class Result(NamedTuple):
     """What became of one record: a `receipt` or an `error`, never both."""
@@ -54,7 +56,7 @@ def reconcile_bootstrap(
     recoveries = [_Recovery(os.fspath(path)) for path in paths]
     # With no state there is nothing to guard, and a mistyped path should leave no folder behind.
     create = not dry_run and os.path.exists(context.paths.state)
-    with locks.transaction(context.paths, create=create):
+    with locks.transaction(context.paths, create=create, patience=_PATIENCE):
         waiting = recoveries
         while waiting:
             waiting = _Batch(context, prompt_endings, dry_run).run(waiting)

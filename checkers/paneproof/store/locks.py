@@ -13,8 +13,11 @@ _WATCHER_PATIENCE = 2.0  # seconds; a watcher holds its lock for one write
 
 
 @contextmanager
-def transaction(paths: Paths, *, create: bool = True) -> Iterator[None]:
-    """Hold the home guard and the state's lock. With `create` off, no file is made for either."""
+def transaction(paths: Paths, *, create: bool = True, patience: float = 0) -> Iterator[None]:
+    """Hold the home guard and the state's lock. With `create` off, no file is made for either.
+
+    `patience` is how many seconds to wait for another command to let go of the state.
+    """
     with ExitStack() as held:
         guard = os.path.join(root("state"), ".foreman-home.lock")
         has_foreman = os.path.isdir(os.path.join(root("state"), "foreman"))
@@ -22,7 +25,7 @@ def transaction(paths: Paths, *, create: bool = True) -> Iterator[None]:
             busy = PaneproofError("usage_error", f"The foreman is moving its home ({guard}).")
             held.enter_context(_flock(guard, fcntl.LOCK_SH, busy))
         if create or os.path.exists(f"{paths.state}.lock"):
-            held.enter_context(_exclusive(paths.state, patience=0))
+            held.enter_context(_exclusive(paths.state, patience))
         yield
 
 
