@@ -1,18 +1,23 @@
 """Tells whether a shell has been used since it launched an agent.
 
 Prompts vary without end, so there is no list of themes. The launch line shows what this prompt
-looks like when it takes a command. A later row that looks the same is a prompt too, and what
-follows that likeness was typed. A row with no likeness is let through: this is a heuristic.
+looks like when it takes a command. A later row that has most of its words and signs, in order, is
+a prompt too, and what follows them was typed. Any other row is let through: this is a heuristic.
 """
 
 import re
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
 _SIGILS = tuple("$#%>❯")
-_COMMAND_WORD = re.compile(r"[\w./~$'\"-]+(?:=\S*)?")
+_TOKEN = re.compile(r"\d+|[^\W\d]+|\S")
+_COMMAND_WORD = re.compile(r"(?!\d+$)[\w./~$'\"-]+(?:=\S*)?")
+_LONE_SIGN = re.compile(r"[^\w\s\ue000-\uf8ff]─*(?= +[A-Za-z])")  # but not a font's icon
 _BANNER = ">_ OpenAI Codex"  # below it, --no-alt-screen leaves a copy of the draft
 _RIGHT_PROMPT_WIDTH = 30  # no shell has room for a right-hand prompt on a shorter row
 _UPPER_ROWS = 3
+_MAX_ROWS, _MAX_COLUMNS = 1000, 500  # bounds on what is compared
+_MOST = 0.6
 
 
 class Launch(NamedTuple):
@@ -23,11 +28,18 @@ class Launch(NamedTuple):
     command: str
     end: int
     repeated: bool
+    gap: int = 0  # the longest run of blanks in its prompt
 
 
 class Use(NamedTuple):
     row: int  # counted from 0 within the text after the agent's exit
     submitted: bool  # else only typed
+
+
+class _Likeness(NamedTuple):
+    share: float  # of the prompt's tokens that the row has
+    end: int  # where in the row the last of them ends
+    has_last: bool  # whether that is the prompt's own last token
 
 
 def find_launch(text: str, program: str) -> Launch | None:
@@ -50,7 +62,8 @@ def find_launch(text: str, program: str) -> Launch | None:
         words.pop()
     command = text[match.start() :].partition("\n")[0]
     above = rows[-1 - _UPPER_ROWS : -1]
-    return Launch(above, " ".join(words), command, match.end(), len(prompted) > 1)
+    gap = max(map(len, re.findall(" +", rows[-1])), default=0)
+    return Launch(above, " ".join(words), command, match.end(), len(prompted) > 1, gap)
 
 
 def find_use(launch: Launch | None, after: str, output_rows: int = 0) -> Use | None:
@@ -58,18 +71,22 @@ def find_use(launch: Launch | None, after: str, output_rows: int = 0) -> Use | N
 
     The first `output_rows` rows are known to start inside the agent's own words.
     """
-    rows = [(number, row) for number, row in enumerate(after.split("\n")) if row.strip()]
-    if not rows or rows[-1][0] == 0:
+    gap = launch.gap if launch else 0
+    rows = list(enumerate(after.split("\n")))[1:]
+    rows = [(number, row) for number, row in rows if _without_right_prompt(row, gap)]
+    if not rows:
         return None
-    *upper, (last_number, last) = rows
-    launch = launch if launch and launch.prompt else _guess_launch(last)
+    launch = launch if launch and launch.prompt else _guess_launch(rows[-1][1])
     if launch is None:
         return None
-    prompt = _Prompt(launch)
-    for number, row in upper:
-        if number and prompt.is_shown_on(row, strict=number < output_rows):
+    if len(rows) > 1 and _is_wrapped(launch.prompt, rows[-2][1], rows[-1][1]):
+        rows[-2:] = [(rows[-1][0], rows[-2][1] + rows[-1][1])]
+    *upper, (last_number, last) = rows
+    last = _without_right_prompt(last, gap)
+    for number, row in upper[:_MAX_ROWS]:
+        if _is_prompt(launch, row, last, exactly=number < output_rows):
             return Use(number, submitted=True)
-    if last_number >= output_rows and prompt.has_text_on(last):
+    if last_number >= output_rows and _has_typed_text(launch, last):
         return Use(last_number, submitted=False)
     return None
 
@@ -83,79 +100,80 @@ def _guess_launch(row: str) -> Launch | None:
     return None
 
 
-def _words(text: str) -> list[str]:
+def _without_right_prompt(row: str, own_gap: int) -> str:
+    left, gap, _ = (row := row.rstrip()).rpartition(" " * max(3, own_gap + 1))
+    return left.rstrip() if gap and len(row) >= _RIGHT_PROMPT_WIDTH else row
+
+
+def _is_wrapped(prompt: str, start: str, rest: str) -> bool:
+    """Whether the terminal broke one prompt over these two rows."""
+    first, second, whole = (_likeness(prompt, row) for row in (start, rest, start + rest))
+    no_command = len(start[first.end :].split()) <= 1 or len(rest.split()) == 1
+    return whole.has_last and not first.has_last and first.share > second.share and no_command
+
+
+def _is_prompt(launch: Launch, row: str, last: str, exactly: bool) -> bool:
+    """The last row is a prompt too, and the better model where a theme redrew the launch line."""
+    if exactly:
+        found = _starts_with(launch.prompt, row)
+    else:
+        found = (
+            _likeness(launch.prompt, row).share >= _MOST
+            or _starts_with(last, row)
+            or len(_swapped_sign(launch, row)) == 1
+        )
+    return found and not any(_repeats(launch, above, row) for above in launch.above)
+
+
+def _repeats(launch: Launch, above: str, row: str) -> bool:
+    """Whether `row` repeats one that stood above the launch line as a part of its prompt."""
+    if _starts_with(launch.prompt, above):
+        if len(above.split()) < 4:  # It was an earlier command.
+            return False
+    elif _starts_with(launch.prompt, row):
+        return False
+    return _likeness(above, row).share >= 0.75
+
+
+def _has_typed_text(launch: Launch, row: str) -> bool:
+    likeness = _likeness(launch.prompt, row)
+    if likeness.share >= _MOST:
+        # Some prompts swap their last word after a failure.
+        rest = row[likeness.end :].split()[0 if likeness.has_last else 1 :]
+    elif swapped := _swapped_sign(launch, row):
+        rest = row[len(swapped) :].split()
+    else:
+        return False
+    if not rest or _tokens(launch.command)[-len(typed := _tokens(" ".join(rest))) :] == typed:
+        return False  # The launch line ends in the same right-hand prompt.
+    # After a sigil, anything from a keyboard is input. A prompt that ends in a folder or a
+    # branch can grow, so there it takes a word that could be part of a command.
+    if launch.prompt.endswith(_SIGILS):
+        return any(char.isascii() or char.isalnum() for char in "".join(rest))
+    return any(map(_COMMAND_WORD.fullmatch, rest))
+
+
+def _swapped_sign(launch: Launch, row: str) -> str:
+    """A prompt of one sign has nothing else to be known by, so any sign before a word counts."""
+    match = _LONE_SIGN.match(row)
+    return match[0] if match and len(launch.prompt) == 1 else ""
+
+
+def _starts_with(prompt: str, row: str) -> bool:
+    tokens = _tokens(prompt)
+    return _tokens(row)[: len(tokens)] == tokens
+
+
+def _likeness(prompt: str, row: str) -> _Likeness:
+    wanted = _tokens(prompt)
+    *blocks, _ = SequenceMatcher(None, wanted, _tokens(row), autojunk=False).get_matching_blocks()
+    if not blocks:
+        return _Likeness(0, 0, False)
+    last, ends = blocks[-1], [token.end() for token in _TOKEN.finditer(row[:_MAX_COLUMNS])]
+    share = sum(block.size for block in blocks) / len(wanted)
+    return _Likeness(share, ends[last.b + last.size - 1], last.a + last.size == len(wanted))
+
+
+def _tokens(text: str) -> list[str]:
     """Numbers are clocks, counters and exit codes, so they all count as the same."""
-    return re.sub(r"\d+", "0", text).split()
-
-
-class _Prompt:
-    """The prompt of the launch line, and its likeness in later rows."""
-
-    def __init__(self, launch: Launch) -> None:
-        self.words = _words(launch.prompt)
-        self.text = " ".join(self.words)
-        self.right = " ".join(_words(launch.command))
-        self.above = [_words(row) for row in launch.above]
-
-    def is_shown_on(self, row: str, strict: bool) -> bool:
-        words = _words(row)
-        if any(self._is_upper_row(words, above) for above in self.above):
-            return False
-        if words[: len(self.words)] == self.words:
-            return True
-        return not strict and (
-            self._has_lead(words)
-            or self.words[-1] in words[:-1]
-            or (words[0] == self.words[0] and self._mark_in(words) is not None)
-            or (self._has_other_sigil(words) and "".join(words[1:])[:1].isalpha())
-        )
-
-    def has_text_on(self, row: str) -> bool:
-        rest = self._after_prompt(self._without_right_prompt(row))
-        if not rest or self.right.endswith(" " + " ".join(rest)):
-            return False
-        # After a sigil, anything from a keyboard is input. A prompt that ends in a folder or a
-        # branch can grow, so there it takes a word that could be part of a command.
-        if self.text.endswith(_SIGILS):
-            return any(char.isascii() or char.isalnum() for char in "".join(rest))
-        return any(map(_COMMAND_WORD.fullmatch, rest))
-
-    def _without_right_prompt(self, row: str) -> list[str]:
-        left, gap, _ = row.strip().rpartition("   ")
-        wide = len(row.rstrip()) >= _RIGHT_PROMPT_WIDTH
-        return _words(left if gap and wide else row)
-
-    def _after_prompt(self, words: list[str]) -> list[str]:
-        line = " ".join(words)
-        if line.startswith(self.text):
-            return line[len(self.text) :].split()
-        if (mark := self._mark_in(words)) is not None:
-            return words[mark + 1 :]
-        if self._has_lead(words) or self._has_other_sigil(words):
-            return words[len(self.words) :]
-        return []
-
-    def _mark_in(self, words: list[str]) -> int | None:
-        """The last word that ends as the prompt does. Its middle may show an exit code now."""
-        mark = self.words[-1] if self.text[-1].isalnum() else self.text[-1]
-        return max((i for i, word in enumerate(words) if word.endswith(mark)), default=None)
-
-    def _has_lead(self, words: list[str]) -> bool:
-        """Some prompts swap their last word after a failure."""
-        lead = self.words[:-1]
-        return bool(lead) and words[: len(lead)] == lead
-
-    def _has_other_sigil(self, words: list[str]) -> bool:
-        """The same swap in a prompt of one character. A font's icon is not printable."""
-        first = words[0]
-        return len(self.text) == len(first) == 1 and first.isprintable() and not first.isalnum()
-
-    def _is_upper_row(self, words: list[str], above: list[str]) -> bool:
-        """Whether a row repeats one that stood above the launch line as part of its prompt."""
-        earlier_command = above[: len(self.words)] == self.words and len(above) < 4
-        shared = len(set(above) & set(words))
-        return (
-            not earlier_command
-            and shared >= 0.75 * len(set(above))
-            and (words[: len(self.words)] != self.words or above[0] == words[0])
-        )
+    return ["0" if token.isdecimal() else token for token in _TOKEN.findall(text[:_MAX_COLUMNS])]
