@@ -1,0 +1,48 @@
+"""Times `measure` and `resolve-probe`, with the real Codex if it is installed."""
+
+from itertools import count
+
+from harness import cost, real_herdr, rig
+from recovery import row, side_by_side
+
+from paneproof import Context, measure
+from paneproof.proof.workers import STARTERS
+from paneproof.sandbox import install_agent
+from scene import save
+
+_numbers = count()
+CODEX = STARTERS["codex"] | {"slash_delivery": "type"}
+
+
+def new_files(server, workers):
+    folder = server.root.parent / f"probes{next(_numbers)}"
+    save(folder / "config.json", {"schema_version": 7, "worker_kinds": workers})
+    return folder / "state.json", folder / "config.json"
+
+
+def three_windows(server, program):
+    state, config = new_files(server, [CODEX | {"name": name} for name in "abc"])
+    seconds = cost(server, [*program, "measure", "--state", state, "--config", config]).seconds
+    assert not server.call("pane.list")["panes"]
+    return seconds
+
+
+def resolution(server, program):
+    state, config = new_files(server, [CODEX])
+    snapshot = measure(Context(state=state, config=config, socket=server.socket))
+    probe = snapshot["agents"]["codex"]["error"]["details"]
+    server.call("pane.send_keys", pane_id=probe["pane_id"], keys=["enter"])
+    server.wait_for(lambda: server.call("agent.list")["agents"][0]["agent_status"] == "idle")
+    flags = ["--state", state, "--config", config, "--agent", probe["agent"]]
+    return cost(server, [*program, "resolve-probe", *flags]).seconds
+
+
+def run():
+    version, codex = max(rig.codex_binaries().items(), default=("stand-in", None))
+    with real_herdr(codex=codex) as server:
+        server.backend.set("ok") if codex else install_agent(server.bin, "codex")
+        timed = side_by_side(lambda program: three_windows(server, program), 3)
+        yield row(f"`measure` of three windows, Codex {version}", *timed, "3x")
+    with real_herdr() as server:
+        install_agent(server.bin, "codex", dialog="trust")
+        yield row("One `resolve-probe`", *side_by_side(lambda p: resolution(server, p), 5), "1x")

@@ -1,0 +1,134 @@
+"""Times `reconcile-bootstrap`: the gap, one pane, a batch, large states and a full machine."""
+
+import contextlib
+import copy
+import os
+import sys
+import time
+from itertools import count
+from statistics import median, quantiles
+
+from harness import BASELINE, OURS, children, cost, real_herdr
+
+from scene import Scene, editing
+from trials.staging import fail_quickly
+
+_numbers = count()
+
+
+@contextlib.contextmanager
+def failed_panes(server, panes=1):
+    with Scene(server, server.root.parent / str(next(_numbers))) as scene:
+        for _ in range(panes):
+            fail_quickly(scene)
+        yield scene
+        assert not any(worker.is_open for worker in scene.workers)
+
+
+def side_by_side(measure, runs):
+    """Alternate the two programs, so that a drift in the machine's speed hits both."""
+    pairs = [(measure(OURS), measure(BASELINE)) for _ in range(runs)]
+    return zip(*pairs, strict=True)
+
+
+def row(name, ours, baseline, target):
+    a, b = median(ours), median(baseline)
+    digits = 2 if b < 0.02 else 0
+    return (
+        name,
+        f"{a * 1e3:,.{digits}f} ms",
+        f"{b * 1e3:,.{digits}f} ms",
+        f"{b / a:.2f}x ({target})",
+    )
+
+
+def gap(server, program):
+    """At a proxy: from Herdr's answer to the last read until the close request has come in."""
+    times = {}
+
+    def note(call, *_):
+        times[call.method] = time.perf_counter()
+
+    with failed_panes(server) as scene:
+        tap = scene.reached
+        tap.after = lambda call, _: note(call) if call.method == "pane.read" else None
+        tap.before = lambda call: note(call) if call.method == "pane.close" else None
+        cost(server, [*program, *scene.arguments()], tap.socket)
+    return times["pane.close"] - times["pane.read"]
+
+
+def gaps(server, name, runs):
+    ours, baseline = side_by_side(lambda program: gap(server, program), runs)
+    yield row(f"{name}, median", ours, baseline, "10x")
+    tails = ([quantiles(each, n=10)[-1]] for each in (ours, baseline))
+    yield row(f"{name}, 90th percentile", *tails, "none")
+
+
+def one(server, program, dispatches=1):
+    with failed_panes(server) as scene:
+        if dispatches > 1:
+            _grow(scene, dispatches)
+        return cost(server, [*program, *scene.arguments()])
+
+
+def _grow(scene, dispatches):
+    """Surround the one failed dispatch with finished ones, each with all its rows."""
+    with (
+        editing(scene.state) as state,
+        editing(scene.supervision) as supervision,
+        editing(scene.bootstrap) as bootstrap,
+    ):
+        recovery, events = state["recovery"], state["recovery"]["events"][1:]
+        for number in range(1, dispatches):
+            names = {"id": f"done-{number}", "agent": f"worker-{number}"}
+            recovery["dispatches"].append(
+                recovery["dispatches"][0] | names | {"status": "not_sent"}
+            )
+            state["assignments"].append(state["assignments"][0] | {"agent": names["agent"]})
+            for event in events:
+                recovery["events"].append(event | {"sequence": len(recovery["events"]) + 1})
+            member = copy.deepcopy(supervision["members"][0]) | {"id": names["id"]}
+            member["assignment"] |= names
+            supervision["members"].append(member)
+            bootstrap["origins"].append(bootstrap["origins"][0] | {"dispatch": names["id"]})
+
+
+def batch(server, program):
+    with failed_panes(server, 20) as scene:
+        shares = [scene.workers] if program is OURS else [[each] for each in scene.workers]
+        commands = ([*program, *scene.arguments(workers=share)] for share in shares)
+        return sum(cost(server, command).seconds for command in commands)
+
+
+def bare_closes(server):
+    """The floor of a batch: Herdr closes one pane at a time."""
+    with failed_panes(server, 20) as scene:
+        start = time.perf_counter()
+        for worker in scene.workers:
+            worker.call("pane.close")
+        return time.perf_counter() - start
+
+
+def floor(name, seconds):
+    return f"Floor: {name}", f"{median(seconds) * 1e3:.0f} ms", "", ""
+
+
+def run():
+    with real_herdr() as server:
+        yield from gaps(server, "Gap", 40)
+        with children([sys.executable, "-c", "while True: pass"], 2 * os.cpu_count()):
+            yield from gaps(server, "Gap with 2 busy processes for each core", 30)
+        yield row("20 failed panes", *side_by_side(lambda p: batch(server, p), 7), "5x")
+        yield floor("Herdr's 20 closes alone", [bare_closes(server) for _ in range(7)])
+        yield row("One recovery", *side_by_side(lambda p: one(server, p).seconds, 40), "1x")
+        imports = [sys.executable, "-c", "import click, jsonschema_rs, psutil"]
+        yield floor("Python and our libraries", [cost(server, imports).seconds for _ in range(20)])
+        with children(["sleep", "600"], 1000):
+            timed = side_by_side(lambda p: one(server, p).seconds, 15)
+            yield row("One recovery, 1,000 more processes", *timed, "linear")
+        for size in (1000, 10_000):
+            both = list(side_by_side(lambda p, size=size: one(server, p, size), 3))
+            name = f"One recovery, {size:,} dispatches"
+            yield row(name, *([each.seconds for each in costs] for costs in both), "linear")
+            peaks = [f"{median(each.mebibytes for each in costs):.0f} MiB" for costs in both]
+            yield "Its peak memory", *peaks, "(linear)"
