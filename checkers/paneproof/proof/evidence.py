@@ -119,6 +119,7 @@ class Case(NamedTuple):
     origin_archive: OriginArchive | Absent | Unknown
     report: str | Absent | Unknown  # the report's path, if anything is there
     endings: tuple[str, ...]  # closing sentences that the user vouches for
+    attested: Json | None = None  # the receipt of a snapshot that `capture --untouched` took
 
     @property
     def subject(self) -> Subject:
