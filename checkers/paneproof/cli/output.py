@@ -47,6 +47,12 @@ def reported() -> Iterator[None]:
         yield
     except PaneproofError as error:
         fail(error)
+    except BrokenPipeError:
+        raise  # click ends quietly when the reader has gone.
+    except OSError as error:  # Such as a full disk under stdout, once the job is done.
+        place = f" ({error.filename})" if error.filename else ""
+        message = f"{error.strerror or error}{place}. `paneproof status` shows what is left to do."
+        fail(PaneproofError("state_error", message))
     except KeyboardInterrupt as interruption:
         notes = getattr(interruption, "__notes__", [])
         click.echo(inert(" ".join(["Interrupted.", *notes, "See `paneproof status`."])), err=True)
