@@ -10,6 +10,7 @@ from statistics import median, quantiles
 
 from harness import BASELINE, OURS, children, cost, real_herdr
 
+from paneproof.herdr import Herdr
 from scene import Scene, editing
 from trials.staging import fail_quickly
 
@@ -62,6 +63,16 @@ def gaps(server, name, runs):
     yield row(f"{name}, median", ours, baseline, "10x")
     tails = ([quantiles(each, n=10)[-1]] for each in (ours, baseline))
     yield row(f"{name}, 90th percentile", *tails, "none")
+
+
+def stalls(server):
+    """The proxy hides this: Herdr sleeps 100 ms if it looks before a request has arrived."""
+    herdr, slow = Herdr(socket_path=str(server.socket)), 0
+    for _ in range(200):
+        start = time.perf_counter()
+        herdr.call("ping")
+        slow += time.perf_counter() - start > 0.09
+    return "Floor: calls that then wait for Herdr's 100 ms poll", f"{slow / 2:.0f}%", "", ""
 
 
 def one(server, program, dispatches=1):
@@ -118,6 +129,7 @@ def run():
         yield from gaps(server, "Gap", 40)
         with children([sys.executable, "-c", "while True: pass"], 2 * os.cpu_count()):
             yield from gaps(server, "Gap with 2 busy processes for each core", 30)
+            yield stalls(server)
         yield row("20 failed panes", *side_by_side(lambda p: batch(server, p), 7), "5x")
         yield floor("Herdr's 20 closes alone", [bare_closes(server) for _ in range(7)])
         yield row("One recovery", *side_by_side(lambda p: one(server, p).seconds, 40), "1x")
