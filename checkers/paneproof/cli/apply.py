@@ -6,7 +6,8 @@ import click
 
 from paneproof.cli import options, output
 from paneproof.errors import PaneproofError
-from paneproof.jobs.apply import EFFORTS, Order, apply
+from paneproof.jobs.apply import apply
+from paneproof.jobs.order import EFFORTS, Order
 
 
 @click.command("apply")
@@ -18,12 +19,15 @@ from paneproof.jobs.apply import EFFORTS, Order, apply
 @click.option("--effort", type=click.Choice(EFFORTS), help="[default: Codex's own]")
 @click.option("--report", metavar="FILE", required=True, help="Where the worker is to report.")
 @click.option("--cwd", metavar="DIR", default=".", help="Where Codex runs. [default: here]")
-@options.seconds("--startup-timeout", 60, "How long Codex may take to start.")
+@options.seconds("--startup-timeout", 60, "How long Codex, and then its turn, may take to start.")
 @click.argument("codex_args", metavar="[-- CODEX_ARG...]", nargs=-1)
 @options.shared_options
 @output.reported()
 def command(startup_timeout: float, **order: Any) -> None:
-    """Send one assignment to Codex in a new workspace, with its origin on record."""
+    """Send one assignment to Codex in a new workspace, with its origin on record.
+
+    Words after `--` go to Codex as they are. No permission flag is added, and nothing is retried.
+    """
     result = apply(Order(**order), options.context(), startup_seconds=startup_timeout)
     where = f"{result['dispatch']} in pane {result['pane_id']}"
     if result["started"]:
@@ -32,5 +36,7 @@ def command(startup_timeout: float, **order: Any) -> None:
     if output.wants_json():
         output.print_json(result)
     details = {key: result[key] for key in ("dispatch", "pane_id", "snapshot", "next")}
+    if result["refusals"]:
+        details["refusals"] = result["refusals"]
     message = f"No turn started for {where}. {result['message']}"
     raise PaneproofError("sent_but_not_started", message, **details)

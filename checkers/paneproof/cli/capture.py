@@ -6,15 +6,15 @@ import click
 
 from paneproof.cli import options, output
 from paneproof.errors import PaneproofError
+from paneproof.jobs import commands
 from paneproof.jobs.capture import capture
-from paneproof.jobs.waiting import reconcile_command
 
 
 @click.command("capture")
 @click.argument("dispatch", required=False)
 @click.option("--all", "every", is_flag=True, help="Every dispatch that waits.")
 @click.option("--reason", metavar="TEXT", required=True, help="Why the pane can go.")
-@click.option("--source", metavar="TEXT", required=True, help="Where the task was authorized.")
+@click.option("--source", metavar="TEXT", required=True, help="Who authorized the task, or where.")
 @click.option("--quote", metavar="TEXT", required=True, help="The words that authorized it.")
 @click.option(
     "--untouched",
@@ -33,8 +33,8 @@ def command(dispatch: str | None, every: bool, endings: tuple[str, ...], **words
     results = capture(dispatch, context, prompt_endings=endings, **words)
     records = [each["record"] for each in results if "record" in each]
     failed = [each for each in results if "error" in each]
-    if output.wants_json():
-        output.print_json(results)
+    if output.wants_json() or not results:
+        output.say(results, f"No failed dispatch waits in {context.paths.state}.")
     else:
         from paneproof.cli import terminal
 
@@ -42,7 +42,7 @@ def command(dispatch: str | None, every: bool, endings: tuple[str, ...], **words
         for each in failed:
             terminal.show_failure(f"{each['dispatch']}: {each['message']}", each["details"])
         if records:
-            terminal.show_command("next:", reconcile_command(context, records, endings))
+            terminal.show_command("next:", commands.reconcile(context, records, endings))
     if failed:
         names = [each["dispatch"] for each in failed]
         message = f"{len(failed)} of {len(results)} dispatches got no record."

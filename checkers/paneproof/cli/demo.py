@@ -25,7 +25,8 @@ def command() -> None:
     try:
         with tempfile.TemporaryDirectory() as folder, Sandbox(Path(folder)) as herdr:
             install_agent(herdr.bin, "codex", start="fail")
-            context = Context(state=Path(folder, "state.json"), socket=herdr.socket)
+            state, config = Path(folder, "state.json"), Path(folder, "config.json")
+            context = Context(state=state, config=config, socket=herdr.socket)
             _step("1. Two workers are dispatched. Each Codex dies as it starts, and leaves this:")
             used, idle = (
                 _dispatch(Path(folder), role, context) for role in ("tester", "developer")

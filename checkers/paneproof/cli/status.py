@@ -1,8 +1,11 @@
 """`paneproof status`."""
 
+import os
+
 import click
 
 from paneproof.cli import options, output
+from paneproof.jobs.commands import BLANKS
 from paneproof.jobs.status import status
 from paneproof.proof.evidence import Json
 
@@ -15,25 +18,39 @@ _COLOURS = {"ready": "green", "needs-record": "green", "preserved": "red"}
 @output.reported()
 def command(endings: tuple[str, ...]) -> None:
     """List what waits, with its verdict and the next command. It changes nothing."""
-    items = status(options.context(), prompt_endings=endings)
+    context = options.context()
+    items, state = status(context, prompt_endings=endings), context.paths.state
     if output.wants_json() or not items:
-        output.say(items, "Nothing waits.")
+        missing = "" if os.path.exists(state) else ", which does not exist"
+        output.say(items, f"Nothing waits in {state}{missing}.")
     else:
         _show(items)
 
 
 def _show(items: list[Json]) -> None:
+    """The table stays narrow. Reasons and commands follow it, where they have the whole width."""
     from paneproof.cli import terminal
 
-    table, plain = terminal.table("#", "What", "Pane", "Verdict", "Why"), terminal.plain
+    table, plain = terminal.table("#", "Kind", "Id", "Pane", "Verdict"), terminal.plain
     for number, item in enumerate(items, 1):
-        why = plain(item["reason"])
-        for advice in dict.fromkeys(refusal["help"] for refusal in item["refusals"]):
-            why = why + "\n" + plain(f"help: {advice}", "cyan")
-        verdict = plain(item["verdict"], _COLOURS.get(item["verdict"], "yellow"))
-        what = plain(item["kind"], "dim") + "\n" + plain(item["id"])
-        table.add_row(str(number), what, plain(item["pane_id"] or ""), verdict, why)
+        cells = number, item["kind"], item["id"], item["pane_id"] or ""
+        table.add_row(*map(plain, cells), plain(item["verdict"], _colour(item)))
     terminal.show(table)
     for number, item in enumerate(items, 1):
+        terminal.show("", plain(f"{number}. ", f"bold {_colour(item)}") + plain(_reason(item)))
+        for advice in dict.fromkeys(refusal["help"] for refusal in item["refusals"]):
+            terminal.show(plain("help: ", "bold") + plain(advice))
         if item["next"]:
-            terminal.show_command(f"{number}.", item["next"])
+            terminal.show_command("next:", item["next"])
+    if any(BLANKS["source"] in (item["next"] or "") for item in items):
+        note = "Put the task's authorization in place of {source} and {quote}.".format(**BLANKS)
+        terminal.show("", plain(f"{note} `capture --all` takes every dispatch at once.", "dim"))
+
+
+def _colour(item: Json) -> str:
+    return _COLOURS.get(item["verdict"], "yellow")
+
+
+def _reason(item: Json) -> str:
+    coded = " ".join(f"{each['message']} [{each['code']}]" for each in item["refusals"])
+    return coded or str(item["reason"])

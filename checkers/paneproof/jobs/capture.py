@@ -1,21 +1,22 @@
 """`capture`: write the record of a failed dispatch. It never replaces a snapshot."""
 
 import os
-import time
 from collections.abc import Sequence
+from contextlib import suppress
 
-from paneproof.errors import PaneproofError, Refused
+from paneproof.errors import HerdrSilent, PaneproofError, Refused
 from paneproof.jobs import waiting
-from paneproof.jobs.context import Context
-from paneproof.observe import documents, files
+from paneproof.jobs.context import Context, StrPath
+from paneproof.observe import dossier, files
 from paneproof.observe.ledger import Ledger
-from paneproof.observe.pane import look_at
 from paneproof.proof import rules
-from paneproof.proof.evidence import ABSENT, File, Json, Look
-from paneproof.proof.policy import BOOTSTRAP
-from paneproof.proof.verdict import Refusal, refusals_in
-from paneproof.store import locks, own, writer
+from paneproof.proof.evidence import ABSENT, File, Json
+from paneproof.proof.verdict import Place, Refusal, refusals_in
+from paneproof.store import flight, locks, writer
+from paneproof.store.paths import canonical
 from paneproof.text.safe import quoted
+
+_PATIENCE = 5.0  # seconds; enough to wait out the short steps of dispatches in flight
 
 # These can pass, and say nothing against the screen. Waiting would only age the snapshot.
 _FOR_LATER = (rules.EVENTS_PENDING, rules.BACKGROUND_PROCESS, rules.GROUP_PARENT)
@@ -29,70 +30,95 @@ def capture(
     source: str,
     quote: str,
     untouched: bool = False,
-    origin_evidence: str | None = None,
+    origin_evidence: StrPath | None = None,
     prompt_endings: Sequence[str] = (),
 ) -> list[Json]:
-    """Capture one dispatch, or with None all that wait.
+    """Capture one dispatch, or with None all that wait and are not in flight.
 
     Returns for each its `dispatch`, and either the path of its `record` or an error's keys.
     """
     context = context or Context()
-    words: Json = {"reason": reason.strip()}
-    words["authorization"] = {"source": source.strip(), "quote": quote.strip()}
-    extra = {"origin_evidence": os.path.abspath(origin_evidence)} if origin_evidence else {}
-    documents.validated("record", {"dispatch": "-", **words, "evidence": "/"}, "the record")
-    with locks.transaction(context.paths, create=os.path.exists(context.paths.state)):
-        ledger = Ledger(context.paths.state)
-        rows = waiting.waiting(ledger)
-        if dispatch is not None and ledger.dispatch(dispatch) not in rows:
-            raise PaneproofError("usage_error", f"The dispatch {quoted(dispatch)} does not wait.")
-        results: list[Json] = []
-        for row in rows if dispatch is None else [ledger.dispatch(dispatch)]:
-            record = {
-                "dispatch": row["id"],
-                **words,
-                "evidence": waiting.snapshot_path(ledger, row),
-            }
+    words = _words(reason, source, quote)
+    if origin_evidence and dispatch is None:
+        raise PaneproofError("usage_error", "--origin-evidence is of one dispatch. Name it.")
+    if origin_evidence:
+        path = canonical(os.fspath(origin_evidence))
+        words["origin_evidence"] = files.require(path, files.SMALL_LIMIT).path
+    exists = os.path.exists(context.paths.state)
+    with locks.transaction(context.paths, create=exists, patience=_PATIENCE):
+        job = _Capture(context, words, untouched, prompt_endings)
+        if dispatch is None:
+            return job.every()
+        return [job.one(waiting.require_waiting(job.ledger, dispatch))]
+
+
+def _words(reason: str, source: str, quote: str) -> Json:
+    reason, source, quote = reason.strip(), source.strip(), quote.strip()
+    if not (reason and reason.isprintable()):
+        raise PaneproofError("usage_error", "--reason must be one line that is not blank.")
+    for flag, text in (("--source", source), ("--quote", quote)):
+        if not text or text.encode(errors="replace").decode() != text:
+            raise PaneproofError("usage_error", f"{flag} must be UTF-8 text that is not blank.")
+    return {"reason": reason, "authorization": {"source": source, "quote": quote}}
+
+
+class _Capture:
+    def __init__(
+        self, context: Context, words: Json, untouched: bool, endings: Sequence[str]
+    ) -> None:
+        self.context, self.words, self.untouched, self.endings = context, words, untouched, endings
+        self.ledger = Ledger(context.paths.state)
+
+    def every(self) -> list[Json]:
+        results, silence = [], None
+        for row in waiting.waiting(self.ledger):
+            if flight.is_marked(self.ledger.path, row["id"]):
+                continue
             try:
-                path = _capture(context, ledger, record | extra, untouched, prompt_endings)
-                results.append({"dispatch": row["id"], "record": path})
+                if silence and not waiting.saved_snapshot(self.ledger, row):
+                    raise silence  # One deadline is enough.
+                results.append(self.one(row))
             except PaneproofError as error:
-                if dispatch is not None:
-                    raise
+                silence = error if isinstance(error, HerdrSilent) else silence
                 results.append({"dispatch": row["id"], **error.as_json()})
         return results
 
+    def one(self, row: Json) -> Json:
+        path = dossier.path(self.ledger.path, row["id"], dossier.RECORD)
+        outcome = self.ledger.outcome(row)
+        # Only the record that began a recovery can finish it.
+        writer.write_json(path, self._sign(row, path) if outcome is ABSENT else outcome["input"])
+        return {"dispatch": row["id"], "record": path}
 
-def _capture(
-    context: Context, ledger: Ledger, record: Json, untouched: bool, endings: Sequence[str]
-) -> str:
-    row = ledger.dispatch(record["dispatch"])
-    outcome = ledger.outcome(row)
-    if outcome is not ABSENT:
-        record = outcome["input"]  # Only the record that began a recovery can finish it.
-    elif not waiting.has_snapshot(ledger, row):
-        if not untouched:
-            message = f"No snapshot was saved when {quoted(row['id'])} failed."
+    def _sign(self, row: Json, path: str) -> Json:
+        record = waiting.unsigned_record(self.ledger, row)
+        with suppress(Refused, KeyError):  # A later capture keeps the archive of an earlier one.
+            earlier = self.ledger.record(files.require(path, files.SMALL_LIMIT))
+            record["origin_evidence"] = earlier["origin_evidence"]
+        record |= self.words
+        if receipt := waiting.saved_snapshot(self.ledger, row):
+            snapshot = files.read(record["evidence"], files.SNAPSHOT_LIMIT)
+            if snapshot is ABSENT or snapshot.receipt["sha256"] != receipt["sha256"]:
+                message = f"{record['evidence']} no longer holds the snapshot that was saved."
+                raise Refused(
+                    [Refusal(rules.SNAPSHOT_REPLACED, message, Place(record["evidence"]))]
+                )
+        else:
+            self._take_snapshot(record)
+        return record
+
+    def _take_snapshot(self, record: Json) -> None:
+        """A file that a killed run left without its digest is vouched for as it is."""
+        name, before = record["dispatch"], self.ledger.case(record, self.endings)
+        case, verdicts = waiting.rehearse(self.context, before)
+        if any(refusal.rule not in _FOR_LATER for refusal in refusals_in(verdicts)):
+            raise Refused(verdicts)
+        if not self.untouched:
+            message = f"No snapshot was recorded when {quoted(name)} failed."
             raise Refused([Refusal(rules.SNAPSHOT_UNVOUCHED, message)])
-        _take_snapshot(context, ledger, record, endings)
-    else:
-        files.require(record["evidence"], files.SNAPSHOT_LIMIT)
-    writer.write_json(path := waiting.record_path(ledger, row), record)
-    return path
-
-
-def _take_snapshot(context: Context, ledger: Ledger, record: Json, endings: Sequence[str]) -> None:
-    case = ledger.case(record, endings)
-    look = look_at(context.herdr, case.subject)
-    if not isinstance(look, Look):
-        raise Refused([Refusal(rules.PANE_MISSING, f"Herdr has no pane for {record['dispatch']}.")])
-    case = waiting.with_screen_as_snapshot(case, look, time.time())
-    verdicts = BOOTSTRAP.check(case, look)
-    if any(refusal.rule not in _FOR_LATER for refusal in refusals_in(verdicts)):
-        raise Refused(verdicts)
-    assert isinstance(case.snapshot, File)
-    word = {"schema_version": 1, "at": context.now, "dispatch": record["dispatch"]}
-    word |= {"untouched": True, "authorization": record["authorization"]}
-    path = own.evidence_path(ledger.path, record["dispatch"], "untouched.json")
-    writer.write_json(path, word | {"snapshot": case.snapshot.receipt})
-    writer.write(case.snapshot.path, case.snapshot.content)
+        assert isinstance(case.snapshot, File), "it was proved"
+        if before.snapshot is ABSENT:
+            writer.write(case.snapshot.path, case.snapshot.content)
+        word = {"schema_version": 1, "at": self.context.now, "dispatch": name, "untouched": True}
+        word |= {"authorization": record["authorization"], "snapshot": case.snapshot.receipt}
+        writer.write_json(dossier.path(self.ledger.path, name, dossier.ATTESTATION), word)

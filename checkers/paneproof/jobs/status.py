@@ -1,28 +1,32 @@
-"""`status`: what waits, with its verdict and the next command. It writes nothing, takes no lock."""
+"""`status`: what waits, with its verdict and the next command. It writes and locks nothing."""
 
-import shlex
-import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
+from typing import NamedTuple
 
 from paneproof.errors import HerdrSilent, PaneproofError, Refused
-from paneproof.jobs import resolve, waiting
-from paneproof.jobs.context import Context, clear, ending_flags
-from paneproof.jobs.launch import labelled_pane, prove_unused
+from paneproof.jobs import commands, resolve, waiting
+from paneproof.jobs.context import Context, ending_flags
+from paneproof.jobs.launch import prove_unused
 from paneproof.jobs.reconcile import prove
-from paneproof.observe import files
+from paneproof.observe import dossier, files
 from paneproof.observe.ledger import Ledger
-from paneproof.observe.pane import look_at
 from paneproof.observe.probes import load_workers
 from paneproof.proof import rules
-from paneproof.proof.evidence import ABSENT, Case, Json, Look, subject_of
-from paneproof.proof.policy import BOOTSTRAP
-from paneproof.proof.verdict import Proof, Refusal
-from paneproof.store import own
+from paneproof.proof.evidence import ABSENT, Json, subject_of
+from paneproof.proof.verdict import Refusal, refusals_in
+from paneproof.store import flight, own
 from paneproof.store.gate import Gate
 from paneproof.store.paths import canonical
 
-Advice = tuple[str, str, str | None]  # verdict, reason, next command
+
+class _Advice(NamedTuple):
+    verdict: str
+    reason: str
+    next: str | None
+    refusals: Sequence[Refusal] = ()
+    pane_id: str | None = None  # if the row has none
 
 
 def status(context: Context | None = None, *, prompt_endings: Sequence[str] = ()) -> list[Json]:
@@ -43,31 +47,25 @@ class _Report:
     ) -> None:
         self.context, self.ledger, self.gate, self.endings = context, ledger, gate, endings
         self.items: list[Json] = []
+        self._flags = ending_flags(endings)
+        self._again = context.command("status", *self._flags)
         self._is_ours = own.is_ours(ledger)
         self._silence: HerdrSilent | None = None
 
-    def add(self, kind: str, name: str, pane_id: str | None, advise: Callable[[], Advice]) -> None:
-        refusals = []
+    def add(self, kind: str, name: str, pane_id: str | None, advise: Callable[[], _Advice]) -> None:
         try:
-            if self._silence:
+            if self._silence:  # One deadline is enough.
                 raise self._silence
-            verdict, reason, command = advise()
-        except Refused as error:
-            verdict, reason, refusals = "preserved", error.message, error.details["refusals"]
-            pane_id = pane_id or error.details.get("pane_id")
-            command = error.details.get("next") or self._look_command(pane_id)
+            advice = advise()
         except PaneproofError as error:
             self._silence = error if isinstance(error, HerdrSilent) else None
-            verdict, reason, command = "unknown", error.message, self.context.command("status")
-        item = {"kind": kind, "id": name, "pane_id": pane_id or None, "verdict": verdict}
-        self.items.append(item | {"reason": reason, "refusals": refusals, "next": command})
+            advice = _Advice("unknown", error.message, self._again)
+        item: Json = {"kind": kind, "id": name, "pane_id": pane_id or advice.pane_id}
+        item |= {"verdict": advice.verdict, "reason": advice.reason}
+        item |= {"refusals": [each.as_json() for each in advice.refusals], "next": advice.next}
+        self.items.append(item)
 
-    def _look_command(self, pane_id: str | None) -> str | None:
-        program = self.context.herdr.program or "herdr"
-        words = [program, "pane", "read", pane_id or "", "--source", "visible"]
-        return shlex.join(words) if pane_id else None
-
-    def probe(self, row: Json) -> Advice:
+    def probe(self, row: Json) -> _Advice:
         command = resolve.resolve_command(self.context, row)
         try:
             if "process" in row:
@@ -77,55 +75,61 @@ class _Report:
             else:
                 prove_unused(self.context.herdr, resolve.launch_of(self.context, row))
         except Refused as error:
-            error.details["next"] = command
-            raise
-        return "ready", "The probe holds no work.", command
+            return _Advice("preserved", error.message, command, error.refusals)
+        return _Advice("ready", "The probe holds no work.", command)
 
-    def dispatch(self, row: Json) -> Advice:
-        context, name = self.context, row["id"]
-        gone = self._is_ours and isinstance(waiting.check_gone(context, row), Proof)
+    def dispatch(self, row: Json) -> _Advice:
+        if flight.is_marked(self.ledger.path, row["id"]):
+            return _Advice("in-flight", "`apply` is still running.", self._again)
         try:
-            return self._recovery(row)
+            return self._recoverable(row)
         except Refused as error:
-            if gone:
-                reason = "The pane is gone, so nothing can be proved."
-                return "gone", reason, waiting.dismiss_command(context, name)
-            if not subject_of(row).pane_id:
-                error.details["pane_id"] = labelled_pane(context.herdr, row["agent"])
-            raise
+            return self._refused(row, error)
 
-    def _recovery(self, row: Json) -> Advice:
+    def _recoverable(self, row: Json) -> _Advice:
+        """Raises `Refused` unless a record is all that the recovery needs."""
         context, ledger, name = self.context, self.ledger, row["id"]
-        if row["status"] == "reserved":
-            message = "The dispatch stopped before its prompt was sent, and its pane is open."
-            raise Refused([Refusal(rules.SEND_NOT_RECORDED, message)])
-        outcome, path = ledger.outcome(row), waiting.record_path(ledger, row)
-        saved = files.read(path, files.SMALL_LIMIT)
-        record = None if saved is ABSENT else ledger.record(saved)
+        path = dossier.path(ledger.path, name, dossier.RECORD)
+        outcome, record = ledger.outcome(row), self._record(path, name)
         needed = record if outcome is ABSENT else outcome["input"]
-        unsigned = {"dispatch": name, "evidence": waiting.snapshot_path(ledger, row)}
-        case, flags = ledger.case(needed or unsigned, self.endings), ending_flags(self.endings)
-        if not (needed or waiting.has_snapshot(ledger, row)):
-            self._try_live_screen(case)
+        case = ledger.case(needed or waiting.unsigned_record(ledger, row), self.endings)
+        if not (needed or waiting.saved_snapshot(ledger, row)):
+            if refusals_in(verdicts := waiting.rehearse(context, case)[1]):
+                raise Refused(verdicts)
             reason = "The screen shows only the failure. Capture it if nobody has used the shell."
-            return (
-                "needs-record",
-                reason,
-                waiting.capture_command(context, name, "--untouched", *flags),
-            )
+            command = commands.capture(context, name, "--untouched", *self._flags)
+            return _Advice("needs-record", reason, command)
         prove(context, case)
         if record and record == needed:
-            command = waiting.reconcile_command(context, [path], self.endings)
-            return "ready", "Every proof holds.", command
-        reason = "Every proof holds, but there is no record yet."
-        return "needs-record", reason, waiting.capture_command(context, name, *flags)
+            command = commands.reconcile(context, [path], self.endings)
+            return _Advice("ready", "Every proof holds.", command)
+        if needed:
+            reason = "The recovery was begun, and `capture` writes its record out again."
+            words = needed["authorization"]
+        else:
+            reason, words = "Every proof holds, but there is no record yet.", commands.BLANKS
+        command = commands.capture(context, name, *self._flags, authorization=words)
+        return _Advice("needs-record", reason, command)
 
-    def _try_live_screen(self, case: Case) -> None:
-        look = look_at(self.context.herdr, case.subject)
-        if not isinstance(look, Look):
-            raise Refused(
-                [Refusal(rules.PANE_MISSING, f"Herdr has no pane {look.subject.pane_id}.")]
-            )
-        if look.agents:
-            raise Refused([Refusal(rules.AGENT_PRESENT, "The agent is alive in its pane.")])
-        clear(BOOTSTRAP, waiting.with_screen_as_snapshot(case, look, time.time()), look)
+    def _record(self, path: str, name: str) -> Json | None:
+        """A damaged record is as good as none, since `capture` replaces it."""
+        with suppress(Refused):
+            record = self.ledger.record(files.require(path, files.SMALL_LIMIT))
+            return record if record["dispatch"] == name else None
+        return None
+
+    def _refused(self, row: Json, error: Refused) -> _Advice:
+        context = self.context
+        if self._is_ours:
+            left = waiting.check_gone(context, row)
+            if not isinstance(left, Refusal):
+                reason = "The pane is gone, so nothing can be proved."
+                return _Advice("gone", reason, commands.dismiss(context, row["id"]))
+            if left.rule is not rules.PANE_STILL_THERE:  # The rest is about some other pane.
+                return _Advice("preserved", left.message, self._again, [left])
+        if any(refusal.rule is rules.PANE_MISSING for refusal in error.refusals):
+            return _Advice("gone", error.message, None, error.refusals)
+        pane_id = waiting.pane_of(context, row) or None
+        is_open = pane_id and context.herdr.about(pane_id, "pane.get", "pane")
+        command = commands.look(context, pane_id) if pane_id and is_open else self._again
+        return _Advice("preserved", error.message, command, error.refusals, pane_id)

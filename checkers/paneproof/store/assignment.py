@@ -1,11 +1,21 @@
-"""The rows that `apply` writes as a dispatch goes along. Each method is one durable step."""
+"""The rows that `apply` writes as a dispatch goes along.
+
+Each method is one durable step that holds the state's lock only to load, change and save. So any
+number of dispatches can be in flight on one state.
+"""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from paneproof.observe import files
+from paneproof.errors import PaneproofError
+from paneproof.observe import dossier, files
 from paneproof.observe.ledger import BOOTSTRAP, SUPERVISION, Ledger, Supervision
-from paneproof.proof.evidence import ABSENT, File, Json, sha256
+from paneproof.proof.evidence import ABSENT, File, Json, sha256, tier_of
 from paneproof.store import locks, own, rows, writer
+from paneproof.store.paths import Paths
+
+PATIENCE = 120.0  # seconds; `measure` holds the lock for as long as its probes take
 
 
 def frozen_copy(file: File) -> File:
@@ -22,6 +32,7 @@ def freeze(copy: File) -> None:
 
 
 def settle_member(state_path: str, name: str, at: str, words: str) -> None:
+    """Call this before the dispatch is settled, so that a crash leaves it waiting in `status`."""
     with locks.supervision(state_path + SUPERVISION):
         supervision = Supervision(state_path)
         if (member := supervision.members.get(name)) and member["active"]:
@@ -31,71 +42,93 @@ def settle_member(state_path: str, name: str, at: str, words: str) -> None:
 
 
 class Assignment:
-    def __init__(self, ledger: Ledger, at: str, row: Json) -> None:
-        """Saves the dispatch as `reserved`, before there is any pane."""
-        self._ledger, self._at = ledger, at
-        self._state = ledger.state or own.new_state(ledger.path)
+    def __init__(self, paths: Paths, at: str, row: Json) -> None:
+        self._paths, self._at = paths, at
         self.row = {"at": at, "schema_version": 4, "status": "reserved", **row}
-        self.row |= {"fix_round": None, "observed_before": None, "result": None, "report": None}
-        self._state["recovery"]["dispatches"].append(self.row)
-        self.save("dispatch_reserved", fix_round=None)
+        unset = ("fix_round", "plan", "work", "observed_before", "result", "report")
+        self.row |= dict.fromkeys(unset)
 
-    @property
-    def tier(self) -> Json:
-        tier: Json = self.row["context_before_send"]["tier"]
-        return tier
-
-    def save(self, event: str | None = None, **details: object) -> None:
-        if event:
-            rows.add_event(self._state, self._at, event, self.row, **details)
-        writer.write_json(self._ledger.path, self._state)
+    def reserve(self, ledger: Ledger) -> None:
+        """Saves the dispatch before there is any pane. The caller holds the lock."""
+        state = ledger.state or own.new_state(ledger.path)
+        state["recovery"]["dispatches"].append(self.row)
+        rows.add_event(state, self._at, "dispatch_reserved", self.row, fix_round=None)
+        writer.write_json(ledger.path, state)
 
     def opened(self, pane_id: str, shell: Json) -> None:
-        self.row["observed_before"] = {"pane_id": pane_id}
-        self.row["paneproof"]["shell"] = shell
-        self.save()
+        with self._step():
+            self.row["observed_before"] = {"pane_id": pane_id}
+            self.row["paneproof"]["shell"] = shell
 
-    def launched(self, process: Json) -> None:
+    def launched(self, process: Json, birth: float | None) -> None:
         """Saves the origin and the member. No input may go to the agent before this."""
-        row, shell = self.row, self.row["paneproof"]["shell"]
-        self.tier["verified"] = process
-        origin = rows.origin(row["id"], self._at, shell["pid"], process)
-        self._ledger.add_origin(origin | {"paneproof": {"shell": shell}})
-        writer.write_json(self._ledger.path + BOOTSTRAP, self._ledger.bootstrap)
-        assignment = {key: row[key] for key in ("id", "agent", "task")}
-        assignment |= {"report": row["paneproof"]["report"], "pane_id": process["pane_id"]}
-        member = {"schema_version": 1, "id": row["id"], "at": self._at}
-        member["assignment"] = assignment | {"native_session": None}
-        member |= {"active": True, "observed": {}, "resolution": None, "refinements": []}
-        with locks.supervision(self._ledger.path + SUPERVISION):
-            supervision = Supervision(self._ledger.path)
-            document = supervision.document or own.new_supervision(self._ledger.path)
-            document["members"].append(member)
-            writer.write_json(supervision.path, document)
+        with self._step() as ledger:
+            ours = self.row["paneproof"]
+            ours["process"] = {"pid": process["pid"], "birth": birth}
+            tier_of(self.row)["verified"] = process
+            origin = rows.origin(self.row["id"], self._at, ours["shell"]["pid"], process)
+            origin["paneproof"] = {key: ours[key] for key in ("shell", "process")}
+            ledger.add_origin(origin)
+            writer.write_json(ledger.path + BOOTSTRAP, ledger.bootstrap)
+            self._enrol(process["pane_id"])
 
-    def sending(self, state: Json, session: Json | None) -> None:
-        self.row["observed_before"] |= state | {"context_session": session}
-        self.row["context_before_send"]["context_session"] = session
-        self.row["status"] = "sending"
-        self.save("dispatch_sending")
+    def sending(self, rest: Json, session: Json | None) -> None:
+        with self._step() as ledger:
+            row, context = self.row, self.row["context_before_send"]
+            row["status"] = "sending"
+            row["observed_before"] |= rest | {"context_session": session}
+            context |= {"cleared": True, "clear_reason": "automatic", "context_session": session}
+            rows.add_event(ledger.state, self._at, "dispatch_sending", row, context=context)
 
-    def sent(self, started: bool, session: Json | None) -> None:
-        row, status = self.row, "applied" if started else "sent_but_not_started"
-        shared = {key: row[key] for key in ("role", "agent", "task", "fix_round")}
-        shared |= {"status": status, "context_session": session}
-        row |= {"status": status, "assignment_index": len(self._state["assignments"])}
-        row["result"] = shared | {"started": started, "assignment_scoped": True}
-        self._state["assignments"].append({"schema_version": 11, "at": self._at, **shared})
-        self.save("dispatch_recorded", status=status, assignment_index=row["assignment_index"])
-
-    def save_snapshot(self, text: str) -> None:
-        path = own.evidence_path(self._ledger.path, self.row["id"], "pane.txt")
+    def save_snapshot(self, text: str) -> Json:
+        """It needs no lock, so it is saved at once. Returns the receipt for `sent`."""
+        path = dossier.path(self._paths.state, self.row["id"], dossier.SNAPSHOT)
         writer.write(path, content := text.encode())
-        self.row["paneproof"]["snapshot"] = File(path, content, 0).receipt
+        return File(path, content, 0).receipt
+
+    def sent(self, started: bool, session: Json | None, **ours: Json) -> None:
+        with self._step() as ledger:
+            row, status = self.row, "applied" if started else "sent_but_not_started"
+            shared = {key: row[key] for key in ("at", "role", "agent", "task", "fix_round")}
+            shared |= row["context_before_send"] | {"status": status, "context_session": session}
+            made = {"schema_version": 11, **shared, "role": row["role"].partition("#")[0]}
+            made |= dict.fromkeys(("requirements", "reviewer_scope", "judge_mode"))
+            result = shared | {"landed": started, "started": started, "assignment_scoped": True}
+            result |= {key: row[key] for key in ("worker_kind", "schema_version")}
+            where = {"status": status, "assignment_index": len(ledger.state["assignments"])}
+            ledger.state["assignments"].append(made)
+            row |= where | {"result": result, "paneproof": row["paneproof"] | ours}
+            rows.add_event(ledger.state, self._at, "dispatch_recorded", row, **where)
 
     def aborted(self, reason: str, **ours: Json) -> None:
         """Only for a dispatch that sent no input, and has no pane any more."""
-        self.row["status"] = "not_sent"
-        self.row["paneproof"] |= ours
-        self.save("dispatch_not_sent", reason=reason)
-        settle_member(self._ledger.path, self.row["id"], self._at, f"Not sent: {reason}")
+        with self._step() as ledger:
+            settle_member(ledger.path, self.row["id"], self._at, f"Not sent: {reason}")
+            self.row["status"] = "not_sent"
+            self.row["paneproof"] |= ours
+            rows.add_event(ledger.state, self._at, "dispatch_not_sent", self.row, reason=reason)
+
+    @contextmanager
+    def _step(self) -> Iterator[Ledger]:
+        """While the step lasts, `self.row` is the row in the ledger that will be saved."""
+        with locks.transaction(self._paths, patience=PATIENCE):
+            ledger, name = Ledger(self._paths.state), self.row["id"]
+            saved = ledger.dispatches.get(name)
+            if saved is None or saved != self.row:
+                raise PaneproofError("state_error", f"Another command has changed {name}.")
+            self.row = saved
+            yield ledger
+            writer.write_json(ledger.path, ledger.state)
+
+    def _enrol(self, pane_id: str) -> None:
+        row, path = self.row, self._paths.state
+        assignment = {key: row[key] for key in ("id", "agent", "task")}
+        assignment |= {"report": row["paneproof"]["report"], "pane_id": pane_id}
+        member = {"schema_version": 1, "id": row["id"], "at": self._at}
+        member["assignment"] = assignment | {"native_session": None}
+        member |= {"active": True, "observed": {}, "resolution": None, "refinements": []}
+        with locks.supervision(path + SUPERVISION):
+            supervision = Supervision(path)
+            document = supervision.document or own.new_supervision(path)
+            document["members"].append(member)
+            writer.write_json(supervision.path, document)

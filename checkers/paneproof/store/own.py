@@ -1,12 +1,9 @@
-"""A state of paneproof's own: the foreman's shapes, marked as ours, and the files beside it."""
-
-import os
-import re
+"""A state of paneproof's own: the foreman's shapes, marked as ours."""
 
 from paneproof.errors import PaneproofError
 from paneproof.observe.ledger import Ledger
-from paneproof.proof.evidence import Json, sha256
-from paneproof.store import archive, paths
+from paneproof.proof.evidence import Json
+from paneproof.store import paths
 
 _MARK = {"paneproof": {"schema_version": 1}}
 _COLLECTIONS = (
@@ -34,17 +31,10 @@ def is_ours(ledger: Ledger) -> bool:
     """A state that `measure` began stops being ours once the foreman has used it."""
     state = ledger.state or new_state(ledger.path)
     rows = [state, *ledger.dispatches.values(), ledger.supervision.document or _MARK]
-    return all("paneproof" in row for row in rows)
+    return "recovery" in state and all("paneproof" in row for row in rows)
 
 
 def require_ours(ledger: Ledger, instead: str) -> None:
     if not is_ours(ledger):
         message = f"{ledger.path} is the foreman's state. {instead}"
         raise PaneproofError("usage_error", message)
-
-
-def evidence_path(state_path: str, dispatch: str, name: str) -> str:
-    """Where a dispatch's snapshot or record is kept. An id can hold any character."""
-    slug = re.sub(r"[^A-Za-z0-9-]+", "-", dispatch)[:48]
-    folder = slug if slug == dispatch else f"{slug}.{sha256(dispatch.encode())[:12]}"
-    return os.path.join(archive.folder(state_path), "dispatches", folder, name)
