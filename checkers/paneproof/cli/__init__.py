@@ -18,6 +18,7 @@ COMMANDS = {
     "lint": "lint",
     "explain": "explain",
     "schema": "schema",
+    "install-skill": "install_skill",
     "demo": "demo",
 }
 
