@@ -53,7 +53,10 @@ class Failure(NamedTuple):
 
     @property
     def hashed_text(self) -> str:
-        return self.screen.text[self.draft : self.screen.start(self.metadata.start())]
+        text = self.screen.text[self.draft : self.screen.start(self.metadata.start())]
+        rows = text.split("\n")
+        # Codex puts no blank after its heading, so one there shows that the rows were padded.
+        return "\n".join(row.rstrip(" ") for row in rows) if rows[0].isspace() else text
 
     @property
     def ending(self) -> str:
