@@ -136,10 +136,14 @@ class Worker(Pane):
         self.await_text("Ask Codex")
         # Herdr keeps the name of an agent that it never saw until the start times out.
         self.server.wait_for(lambda: self.get().get("agent"))
-        self.process_info = self.processes()
+        self.process_info = self.server.wait_for(self._codex_alone)
         self.shell_pid = self.process_info["shell_pid"]
-        listed = self.process_info["foreground_processes"]
-        [self.codex] = [each for each in listed if os.path.basename(each["argv"][0]) == "codex"]
+        self.codex = max(self.process_info["foreground_processes"], key=_is_codex)
+
+    def _codex_alone(self):
+        """While it starts, Codex forks short-lived children into the foreground."""
+        info = self.processes()
+        return sum(map(_is_codex, info.get("foreground_processes", []))) == 1 and info
 
     def compose(self, wording, ending):
         text = wording.format(common=self.common, brief=self.brief)
@@ -325,6 +329,10 @@ class Scene:
     def follow(self, done):
         """Run the command that an error gives as the way to finish."""
         return run(*shlex.split(done.error["details"]["next"])[1:])
+
+
+def _is_codex(process):
+    return os.path.basename((process.get("argv") or [""])[0]) == "codex"
 
 
 def _merge_state(state, sample):
