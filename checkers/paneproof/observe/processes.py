@@ -8,7 +8,6 @@ from contextlib import suppress
 import psutil
 
 from paneproof.proof.evidence import Process, Unknown
-from paneproof.proof.processes import with_descendants
 
 _ENDED = (ProcessLookupError, psutil.NoSuchProcess)
 
@@ -34,13 +33,29 @@ def _at_stake(shell: int) -> set[int]:
                 sessions[pid] = os.getsid(pid)
         if all(sessions[pid] != -1 for pid in fresh):
             break
-    members = {pid for pid, session in sessions.items() if session == shell}
-    parents = {}
-    # Session 0 is the kernel's, or one begun outside this container: no shell's offspring.
-    for pid in (pid for pid, session in sessions.items() if session > 0 and session != shell):
-        with suppress(*_ENDED):
-            parents[pid] = psutil.Process(pid).ppid()
-    return with_descendants({shell, *members}, parents)
+    found = [
+        shell,
+        *(pid for pid, session in sessions.items() if session == shell and pid != shell),
+    ]
+    seen = set(found)
+    for pid in found:
+        found += (children := _children(pid) - seen)
+        seen |= children
+    return seen
+
+
+def _children(pid: int) -> set[int]:
+    children: set[int] = set()
+    with suppress(*_ENDED):
+        process = psutil.Process(pid)
+        # psutil reads every process on the machine to find the children. Linux can list them.
+        if not os.path.exists(f"/proc/self/task/{os.getpid()}/children"):
+            return {child.pid for child in process.children()}
+        for thread in process.threads():
+            path = f"/proc/{pid}/task/{thread.id}/children"
+            with suppress(FileNotFoundError), open(path, "rb") as listed:
+                children.update(map(int, listed.read().split()))
+    return children
 
 
 def _describe(pid: int) -> Process | None:
