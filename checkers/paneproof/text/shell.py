@@ -16,7 +16,8 @@ _LONE_SIGN = re.compile(r"[^\w\s\ue000-\uf8ff]─*(?= +[A-Za-z])")  # but not a 
 _BANNER = ">_ OpenAI Codex"  # below it, --no-alt-screen leaves a copy of the draft
 _RIGHT_PROMPT_WIDTH = 30  # no shell has room for a right-hand prompt on a shorter row
 _UPPER_ROWS = 3
-_MAX_ROWS, _MAX_COLUMNS = 1000, 500  # bounds on what is compared
+_MAX_ROWS = 200  # more than any error, backtrace and prompt take together
+_MAX_COLUMNS = 500  # a bound on what is compared
 _MOST = 0.6
 
 
@@ -76,6 +77,8 @@ def find_use(launch: Launch | None, after: str, output_rows: int = 0) -> Use | N
     rows = [(number, row) for number, row in rows if _without_right_prompt(row, gap)]
     if not rows:
         return None
+    if len(rows) > _MAX_ROWS:
+        return Use(rows[_MAX_ROWS][0], submitted=True)
     launch = launch if launch and launch.prompt else _guess_launch(rows[-1][1])
     if launch is None:
         return None
@@ -83,7 +86,7 @@ def find_use(launch: Launch | None, after: str, output_rows: int = 0) -> Use | N
         rows[-2:] = [(rows[-1][0], rows[-2][1] + rows[-1][1])]
     *upper, (last_number, last) = rows
     last = _without_right_prompt(last, gap)
-    for number, row in upper[:_MAX_ROWS]:
+    for number, row in upper:
         if _is_prompt(launch, row, last, exactly=number < output_rows):
             return Use(number, submitted=True)
     if last_number >= output_rows and _has_typed_text(launch, last):
