@@ -1,5 +1,6 @@
 """The command line. Each command is a module here, loaded only when it is run."""
 
+import gc
 from importlib import import_module
 
 import click
@@ -42,4 +43,10 @@ def paneproof() -> None:
 
 
 def main() -> None:
-    paneproof(prog_name="paneproof")
+    # Imports and a large state make many objects and almost no garbage. Collecting, as it goes
+    # and once more at exit, took a tenth of a short run.
+    gc.set_threshold(10_000_000)
+    try:
+        paneproof(prog_name="paneproof")
+    finally:
+        gc.freeze()
