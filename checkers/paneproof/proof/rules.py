@@ -28,10 +28,12 @@ def _rule(code: str, name: str, why: str, help: str, error: str = "usage_error")
     return RULES[code]
 
 
-_THEN_DISMISS = (
-    "Once the pane is gone, run `paneproof dismiss DISPATCH --reason TEXT` "
+_DISMISS = (
+    "run `paneproof dismiss DISPATCH --reason TEXT` "
     "(on the foreman's state, settle the dispatch with the foreman)."
 )
+_THEN_DISMISS = f"Then {_DISMISS}"
+_ELSE_BY_HAND = f"Otherwise keep what matters and close the pane in Herdr yourself. {_THEN_DISMISS}"
 _BY_HAND = f"Look at the pane, keep what matters, and close it in Herdr yourself. {_THEN_DISMISS}"
 _RESTORE = "Restore the file from a backup. paneproof has left it as it was."
 
@@ -142,31 +144,32 @@ REPORT_RECORDED = _rule(
     "PP208",
     "report-recorded",
     "A report or a refusal on the dispatch shows that the worker answered.",
-    "Review the answer; the dispatch was delivered.",
+    "The dispatch was delivered. Review the answer, and then close the pane in Herdr yourself.",
 )
 REPORT_EXISTS = _rule(
     "PP209",
     "report-exists",
     "Anything at the report's path may be this worker's output.",
-    "Read it. If it is another worker's, move it away and run the command again.",
+    f"Read it. If it is another worker's, move it away and run the command again. {_ELSE_BY_HAND}",
 )
 RECORD_CHANGED = _rule(
     "PP210",
     "record-changed",
     "A recovery that has begun belongs to the record that began it.",
-    "Use the original record. It is the outcome's `input` in <state>.bootstrap.json.",
+    "Use the original record. If it is lost and the recovery is not finished, "
+    "`paneproof status` gives the command that writes it out again.",
 )
 SNAPSHOT_REPLACED = _rule(
     "PP211",
     "snapshot-replaced",
     "A later snapshot cannot show that nobody used the shell in between.",
-    "Put the original snapshot back, byte for byte.",
+    f"Put the original snapshot back, byte for byte, if you have it. {_ELSE_BY_HAND}",
 )
 NOT_ENROLLED = _rule(
     "PP220",
     "not-enrolled",
     "Supervision holds the report path and all that was seen of the worker.",
-    "Restore <state>.supervision.json, or close the pane in Herdr yourself.",
+    f"Restore <state>.supervision.json if you can. {_ELSE_BY_HAND}",
 )
 ENROLMENT_DIFFERS = _rule(
     "PP221",
@@ -197,7 +200,7 @@ SNAPSHOT_UNREADABLE = _rule(
     "PP301",
     "snapshot-unreadable",
     "The snapshot is the only evidence of the screen before anyone could touch it.",
-    "Point `evidence` at the original snapshot, saved as UTF-8.",
+    f"Point `evidence` at the original snapshot, saved as UTF-8, if you have it. {_ELSE_BY_HAND}",
 )
 UNKNOWN_ESCAPE = _rule(
     "PP302",
@@ -209,9 +212,8 @@ NO_DRAFT = _rule(
     "PP303",
     "no-draft",
     "Only the unsent draft shows that the prompt never left the composer.",
-    "If the heading has scrolled away and nobody has used the shell, save the scrollback too: "
-    "`herdr pane read PANE --source recent-unwrapped --lines 1000 --ansi`. "
-    f"Otherwise close the pane in Herdr yourself. {_THEN_DISMISS}",
+    "If a snapshot of your own lacks only the scrollback, and nobody has used the shell, "
+    f"`paneproof capture` with --untouched takes a whole one. {_ELSE_BY_HAND}",
 )
 DRAFT_INCOMPLETE = _rule(
     "PP304",
@@ -247,46 +249,48 @@ FROZEN_FILE_UNREADABLE = _rule(
     "PP320",
     "frozen-file-unreadable",
     "The prompt hash covers the frozen COMMON and brief.",
-    "Put the frozen file back at the path shown.",
+    f"Put the frozen file back at the path shown, if you have it. {_ELSE_BY_HAND}",
 )
 FROZEN_FILE_CHANGED = _rule(
     "PP321",
     "frozen-file-changed",
     "The prompt hash covers every byte of the frozen COMMON and brief.",
-    "Restore the frozen file, byte for byte, line ends included.",
+    f"Restore the frozen file if you can, byte for byte, line ends included. {_ELSE_BY_HAND}",
 )
 DRAFT_DIFFERS = _rule(
     "PP322",
     "draft-differs",
     "A draft that is not the dispatched prompt says nothing of what became of that prompt.",
-    "Check that the record pairs this snapshot with the right dispatch.",
+    f"If the record pairs this snapshot with the wrong dispatch, mend the record. {_ELSE_BY_HAND}",
 )
 METADATA_DIFFERS = _rule(
     "PP323",
     "metadata-differs",
     "The model, effort and hash in the draft must be those of the dispatch.",
-    "Check that the record pairs this snapshot with the right dispatch.",
+    f"If the record pairs this snapshot with the wrong dispatch, mend the record. {_ELSE_BY_HAND}",
 )
 UNKNOWN_ENDING = _rule(
     "PP324",
     "unknown-ending",
     "The prompt's last sentence is outside the hash, so it could be text that someone added.",
-    "If your dispatcher does end its prompts so, pass that sentence with --prompt-ending.",
+    "If your dispatcher does end its prompts so, pass that sentence with --prompt-ending. "
+    + _ELSE_BY_HAND,
 )
 
 SNAPSHOT_UNVOUCHED = _rule(
     "PP330",
     "snapshot-unvouched",
     "A snapshot taken now cannot show what happened since Codex exited. Only a person can say.",
-    "If you know that nobody has used the shell, run `paneproof capture` with --untouched.",
+    "If you know that nobody has used the shell, run the command again with --untouched. "
+    + _ELSE_BY_HAND,
 )
 
 ORIGIN_MISSING = _rule(
     "PP401",
     "origin-missing",
     "Without the shell that launched Codex on record, any shell could be in that pane now.",
-    "Add `origin_evidence`: `herdr pane process-info` output saved while Codex ran. "
-    "If there is none, close the pane in Herdr yourself.",
+    "If you have `herdr pane process-info` output saved while Codex ran, give it to `paneproof "
+    f"capture` with --origin-evidence, or to the record as `origin_evidence`. {_ELSE_BY_HAND}",
 )
 ORIGIN_ARCHIVE_UNREADABLE = _rule(
     "PP402",
@@ -298,7 +302,7 @@ ORIGIN_ARCHIVE_DIFFERS = _rule(
     "PP403",
     "origin-archive-differs",
     "Only an archive that shows the verified Codex in its pane ties that shell to the dispatch.",
-    "Use an archive saved while this Codex ran. One saved after its exit cannot stand in.",
+    f"Use an archive saved while this Codex ran, not after its exit. {_ELSE_BY_HAND}",
 )
 ORIGINS_DISAGREE = _rule(
     "PP404",
@@ -311,7 +315,7 @@ PANE_MISSING = _rule(
     "PP501",
     "pane-missing",
     "A pane that vanished before the first proof took its evidence with it.",
-    f"The work is unknown. {_THEN_DISMISS}",
+    f"The work is unknown. To record that, {_DISMISS}",
     "herdr_error",
 )
 WRONG_SESSION = _rule(
@@ -343,7 +347,8 @@ AGENT_PRESENT = _rule(
     "PP506",
     "agent-present",
     "An agent that is alive, or another one in its pane, may be working.",
-    "Look at the agent. If it has only just exited, run the command again in a second.",
+    "Look at the agent. If it is starting or has only just exited, run the command again shortly. "
+    + _ELSE_BY_HAND,
 )
 PROCESSES_UNKNOWN = _rule(
     "PP510",
@@ -356,7 +361,8 @@ SHELL_REPLACED = _rule(
     "PP511",
     "shell-replaced",
     "After a restart, or in another session, the same pane id names another terminal.",
-    f"Check that this is the right Herdr session. If it is, this pane is not ours. {_THEN_DISMISS}",
+    "Check that this is the right Herdr session. If it is, the worker's pane is gone and this is "
+    f"another: leave it open, and {_DISMISS}",
 )
 SHELL_TOO_YOUNG = _rule(
     "PP512",
@@ -387,7 +393,8 @@ SCREEN_UNREADABLE = _rule(
     "PP520",
     "screen-unreadable",
     "Herdr reports a failed rendering as an empty screen.",
-    "Run the command again. If the screen was cleared, close the pane in Herdr yourself.",
+    "Run the command again. If the screen was cleared, close the pane in Herdr yourself. "
+    "Then `paneproof status` says what is left.",
     "herdr_error",
 )
 SCREEN_CHANGED = _rule(
@@ -395,7 +402,7 @@ SCREEN_CHANGED = _rule(
     "screen-changed",
     "A screen that differs from its snapshot has been typed in or written to.",
     "Look at the pane. If the text is yours and unsent, erase it and run the command again. "
-    f"Otherwise keep what matters and close the pane in Herdr yourself. {_THEN_DISMISS}",
+    + _ELSE_BY_HAND,
 )
 PANE_STILL_THERE = _rule(
     "PP530",
