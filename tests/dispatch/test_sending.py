@@ -1,13 +1,15 @@
 """`apply` records the origin, sends one prompt, and says what became of it."""
 
+import os
 import re
+import signal
 from pathlib import Path
 
 import pytest
 from fleet import follow, printed, summary
 
 from paneproof.proof.prompt import OUR_ENDING
-from scene import ARGS, DATA, load, sha256
+from scene import ARGS, DATA, load, run, sha256
 
 START, PASTE, ENTER = "agent.start", "pane.send_input", "pane.send_keys"
 
@@ -86,6 +88,7 @@ def test_a_codex_that_dies_before_any_input_leaves_no_pane(fleet):
     assert "database is locked" in error["message"]
     assert (fleet.sent, fleet.tap.closes) == ([START], [error["details"]["pane_id"]])
     assert (fleet.panes, fleet.status(), fleet.rows[0]["status"]) == ([], [], "not_sent")
+    assert run("lint", fleet.state).status == 0
 
 
 def test_a_pane_with_a_job_is_kept_even_if_codex_got_no_input(muster):
@@ -101,9 +104,9 @@ def test_an_open_dialog_gets_no_key(fleet, dialog):
     done = fleet.apply()
     assert done.codes == ["PP611"]
     assert (fleet.received, fleet.sent, fleet.tap.closes) == ([], [START], [])
-    assert list(map(summary, follow(done.error["details"]["next"]).result)) == [
-        ("preserved", "PP203")
-    ]
+    [item] = follow(done.error["details"]["next"]).result
+    assert summary(item) == ("preserved", "PP203")
+    assert "dismiss this dispatch" in done.error["details"]["refusals"][0]["help"]
 
 
 def test_a_dialog_that_opens_after_the_paste_gets_no_key(fleet):
@@ -119,6 +122,19 @@ def test_a_codex_that_never_finishes_starting_gets_no_enter(fleet):
     done = fleet.apply("--startup-timeout", 3)
     assert (done.codes, printed(done, "apply")["started"]) == (["PP610"], False)
     assert (fleet.sent, summary(fleet.item())) == ([START, PASTE], ("preserved", "PP506"))
+
+
+def test_a_codex_that_dies_at_the_enter_is_not_taken_for_unsent(fleet):
+    def end_codex(call):
+        if call.method == ENTER:
+            os.kill(fleet.rows[0]["paneproof"]["process"]["pid"], signal.SIGKILL)
+            fleet.server.wait_for(lambda: fleet.pane(call.params["pane_id"]).agent() is None)
+
+    fleet.codex()
+    fleet.tap.before = end_codex
+    result = printed(fleet.apply(), "apply")
+    assert (result["started"], Path(result["snapshot"]).exists()) == (False, True)
+    assert (summary(fleet.item()), fleet.tap.closes) == (("preserved", "PP303"), [])
 
 
 @pytest.mark.parametrize("method", [PASTE, ENTER])

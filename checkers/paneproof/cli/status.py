@@ -5,7 +5,7 @@ import os
 import click
 
 from paneproof.cli import options, output
-from paneproof.jobs.commands import BLANKS
+from paneproof.jobs.commands import BLANKS, FILL_IN
 from paneproof.jobs.status import status
 from paneproof.proof.evidence import Json
 
@@ -43,8 +43,7 @@ def _show(items: list[Json]) -> None:
         if item["next"]:
             terminal.show_command("next:", item["next"])
     if any(BLANKS["source"] in (item["next"] or "") for item in items):
-        note = "Put the task's authorization in place of {source} and {quote}.".format(**BLANKS)
-        terminal.show("", plain(f"{note} `capture --all` takes every dispatch at once.", "dim"))
+        terminal.show("", plain(f"{FILL_IN} `capture --all` takes every dispatch at once.", "dim"))
 
 
 def _colour(item: Json) -> str:

@@ -29,6 +29,14 @@ from paneproof.text.flat import flat
 __all__ = ["Order", "apply"]
 
 _PROMPT_SECONDS = 5.0
+_UNSENT = (
+    "Nothing was sent. Settle what the pane shows, close it in Herdr, and dismiss this dispatch. "
+    "Then apply again."
+)
+_PASTED = (
+    "Settle what the pane shows. If its composer then holds the prompt, you can press Enter "
+    "yourself. Once you have closed the pane in Herdr, dismiss this dispatch."
+)
 
 
 def apply(order: Order, context: Context | None = None, *, startup_seconds: float = 60) -> Json:
@@ -40,6 +48,11 @@ def apply(order: Order, context: Context | None = None, *, startup_seconds: floa
     with flight.marked(context.paths.state, dispatch.name):
         dispatch.reserve()
         return dispatch.run()
+
+
+def _with_help(error: Refused, help: str) -> Refused:
+    """The rules' own help says to run the command again, which would be a second dispatch."""
+    return Refused([each._replace(rule=each.rule._replace(help=help)) for each in error.refusals])
 
 
 class _Dispatch:
@@ -81,6 +94,8 @@ class _Dispatch:
         except (AgentExited, HerdrError) as error:
             self._abort(error)
             raise
+        except Refused as error:
+            raise _with_help(error, _UNSENT) from None
         assert sight.rest
         self.assignment.sending(sight.rest, driver.row["native"])
         try:
@@ -96,11 +111,10 @@ class _Dispatch:
             return self._died(driver.pane, error.message)
         except Refused as error:
             if not driver.sent_input:
-                raise
-            advice = "Enter was not pressed. Once the composer shows the prompt, you can send it."
+                raise _with_help(error, _UNSENT) from None
             self.assignment.sent(False, None)
-            result = self._result(f"{error.message} {advice}", self._status())
-            return result | {"refusals": error.details["refusals"]}
+            result = self._result(f"{error.message} Enter was not pressed.", self._status())
+            return result | _with_help(error, _PASTED).details
 
     def _start(self) -> Driver:
         self.pane = pane = NewPane(self.context.herdr, self.name, "codex", self.plan.cwd, {})
@@ -165,8 +179,10 @@ class _Dispatch:
                 break
         ours = {"snapshot": self.assignment.save_snapshot(f"{text}\n")} if text else {}
         self.assignment.sent(False, None, **ours)
-        capture = commands.capture(self.context, self.name)
-        return self._result(message, capture if isinstance(failure, Failure) else self._status())
+        if not isinstance(failure, Failure):
+            return self._result(message, self._status())
+        message += f" Its screen is saved; type nothing in the pane. {commands.FILL_IN}"
+        return self._result(message, commands.capture(self.context, self.name))
 
     def _status(self) -> str:
         return self.context.command("status")

@@ -9,6 +9,7 @@ from paneproof.proof.evidence import Json
 
 # The authorization is the user's to give, so its two values are left to fill in.
 BLANKS = {"source": "WHO_DECIDED", "quote": "THEIR_WORDS"}
+FILL_IN = "Put the task's authorization in place of {source} and {quote}.".format(**BLANKS)
 
 
 def capture(context: Context, name: str, *flags: str, authorization: Json = BLANKS) -> str:

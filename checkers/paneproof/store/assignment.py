@@ -12,7 +12,7 @@ from paneproof.errors import PaneproofError
 from paneproof.observe import dossier, files
 from paneproof.observe.ledger import BOOTSTRAP, SUPERVISION, Ledger, Supervision
 from paneproof.proof.evidence import ABSENT, File, Json, sha256, tier_of
-from paneproof.store import locks, own, rows, writer
+from paneproof.store import archive, locks, own, rows, writer
 from paneproof.store.paths import Paths
 
 PATIENCE = 120.0  # seconds; `measure` holds the lock for as long as its probes take
@@ -106,6 +106,8 @@ class Assignment:
             settle_member(ledger.path, self.row["id"], self._at, f"Not sent: {reason}")
             self.row["status"] = "not_sent"
             self.row["paneproof"] |= ours
+            if "archive" in ours:
+                archive.seal(self.row)
             rows.add_event(ledger.state, self._at, "dispatch_not_sent", self.row, reason=reason)
 
     @contextmanager

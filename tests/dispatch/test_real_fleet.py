@@ -1,0 +1,109 @@
+"""From dispatch to closure on the real Herdr and the real Codex, offline."""
+
+import shlex
+import subprocess
+
+import pytest
+from fleet import printed, summary
+
+import rig
+from rig import Pane, RealHerdr
+from scene import run, save
+
+pytestmark = pytest.mark.real
+CODEXES = rig.codex_binaries()
+each_codex = pytest.mark.parametrize("version", CODEXES)
+PASTE, ENTER = "pane.send_input", "pane.send_keys"
+
+
+@each_codex
+def test_of_five_failed_workers_three_are_closed_and_two_preserved(muster, version):
+    fleet = muster(RealHerdr, codex=CODEXES[version])
+    herdr, failed = fleet.server, []
+    # Codex gives up after 15 s by itself; the backend fails it as soon as it has the prompt.
+    fleet.tap.after = lambda call, _: herdr.backend.release() if call.method == PASTE else None
+    for number in range(5):
+        herdr.backend.set("500", hold=True)
+        failed.append(printed(fleet.apply(role=f"worker{number}"), "apply"))
+    job, typed, *idle = (fleet.pane(each["pane_id"]) for each in failed)
+    job.run("sleep 600 &")
+    typed.paste("git push")
+    typed.await_text("$ git push")
+    sent = fleet.sent
+
+    items = fleet.status()
+    refused = [("preserved", "PP515", "PP521"), ("preserved", "PP521")]
+    assert list(map(summary, items)) == [*refused, *[("needs-record",)] * 3]
+    look = [herdr.binary, *shlex.split(items[1]["next"])[1:]]
+    assert "$ git push" in subprocess.check_output(look, text=True)
+    records = [each["record"] for each in fleet.capture("--all").result]
+    done = fleet.run("reconcile-bootstrap", "--record", *records)
+    assert done.error["details"]["failed_records"] == records[:2]
+    assert (fleet.tap.closes, fleet.panes) == ([pane.id for pane in idle], [job.id, typed.id])
+    assert (fleet.sent, ENTER in sent) == (sent, False)
+
+    linted = run("lint", fleet.state, "--format", "json").result
+    receipts = [each["subject"] for each in linted["checked"] if each["kind"] == "receipt"]
+    assert receipts == [each["dispatch"] for each in failed[2:]]
+    assert (linted["summary"]["refused"], linted["summary"]["not_checked"]) == (0, 0)
+
+
+@each_codex
+def test_a_healthy_worker_starts_its_turn_and_is_not_recovered(muster, version):
+    fleet = muster(RealHerdr, codex=CODEXES[version])
+    result = fleet.apply().result
+    assert (result["started"], fleet.sent) == (True, ["agent.start", PASTE, ENTER])
+    assert (fleet.status(), fleet.capture(result["dispatch"]).codes) == ([], ["PP205"])
+    (snapshot := fleet.folder / "pane.txt").write_text(fleet.server.screen(result["pane_id"]))
+    record = {"dispatch": result["dispatch"], "reason": "Wrongly thought dead"}
+    record |= {"authorization": {"source": "chat", "quote": "Go."}, "evidence": str(snapshot)}
+    save(path := fleet.folder / "record.json", record)
+    assert {"PP205", "PP506"} <= set(fleet.run("reconcile-bootstrap", "--record", path).codes)
+    assert fleet.tap.closes == []
+
+
+@each_codex
+@pytest.mark.parametrize("args", [(), ("--", "--no-alt-screen")], ids=["full", "inline"])
+def test_a_codex_that_fails_at_once_leaves_no_pane_and_no_prompt_in_the_shell(
+    muster, version, args
+):
+    fleet = muster(RealHerdr, codex=CODEXES[version])
+    fleet.server.backend.set("500")
+    done = fleet.apply(*args)
+    assert "account/read failed" in done.error["message"]
+    # On a busy machine Codex can last long enough to take the paste, and then it prints it back.
+    assert fleet.obey() == (["needs-record", "ready"] if PASTE in fleet.sent else [])
+    assert (fleet.panes, ENTER in fleet.sent) == ([], False)
+
+
+@each_codex
+def test_the_trust_dialog_is_left_for_the_user(muster, version):
+    fleet = muster(RealHerdr, codex=CODEXES[version], trusted=False)
+    assert fleet.apply().codes == ["PP611"]
+    assert (ENTER in fleet.sent, fleet.tap.closes) == (False, [])
+    assert "trust" in fleet.server.screen(fleet.item()["pane_id"]).lower()
+
+
+@each_codex
+def test_codex_finds_the_installed_skill(tmp_path, monkeypatch, version):
+    with RealHerdr(tmp_path, codex=CODEXES[version]) as herdr:
+        monkeypatch.setenv("HOME", str(herdr.home))
+        assert run("install-skill", "codex").result
+        pane = Pane(herdr, cwd=str(herdr.project))
+        pane.start("codex", "-c", "model_reasoning_effort=medium")
+        pane.await_text("medium · ")
+        pane.call("pane.send_text", text="$panep")
+        assert "paneproof" in pane.await_text("Dispatches Codex")
+
+
+@pytest.mark.skipif(not rig.claude_binary(), reason="Claude Code is not installed")
+def test_claude_finds_the_installed_skill(tmp_path, monkeypatch):
+    with RealHerdr(tmp_path, claude=rig.claude_binary()) as herdr:
+        monkeypatch.setenv("HOME", str(herdr.home))
+        monkeypatch.delenv("CLAUDE_CONFIG_DIR", raising=False)
+        assert run("install-skill", "claude").result
+        pane = Pane(herdr, cwd=str(herdr.project))
+        pane.start("claude")
+        pane.await_text("❯")
+        pane.call("pane.send_text", text="/panep")
+        assert "/paneproof" in pane.await_text("Dispatches Codex")
