@@ -7,7 +7,7 @@ from fleet import printed, summary
 
 from paneproof.observe import processes
 from paneproof.sandbox import Sandbox
-from rig import Pane
+from rig import Pane, RealHerdr
 from scene import editing
 
 
@@ -35,7 +35,10 @@ def test_another_session_proves_nothing_even_with_a_pane_of_that_id(fleet, faile
         assert summary(fleet.item()) == ("preserved", "PP502")
 
 
-def test_after_a_restart_the_new_pane_of_that_id_is_left_open(fleet, failed):
+@pytest.mark.parametrize("server", [Sandbox, pytest.param(RealHerdr, marks=pytest.mark.real)])
+def test_after_a_restart_the_new_pane_of_that_id_is_left_open(muster, server):
+    fleet = muster(server)
+    failed = fleet.fail()
     shell = fleet.rows[0]["paneproof"]["shell"]["pid"]
     fleet.server.restart()
     fleet.server.wait_for(lambda: processes.table(None, [shell]) == ())
