@@ -1,5 +1,9 @@
 """`paneproof measure`."""
 
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import click
 
 from paneproof.cli import options, output
@@ -25,6 +29,9 @@ _BAR_CELLS = 20
 )
 @options.seconds("--marker-poll-interval", _DEFAULT.nudge, "The pause before the view's next tab.")
 @options.seconds("--composer-settle", _DEFAULT.settle, "How long a screen must stand still.")
+# The foreman's. Our one read has the whole screen, and --marker-timeout bounds the wait.
+@click.option("--lines", type=int, hidden=True, expose_value=False)
+@click.option("--marker-poll-attempts", type=int, hidden=True, expose_value=False)
 @options.shared_options
 @output.reported()
 def command(
@@ -36,7 +43,8 @@ def command(
 ) -> None:
     """Read how much of each billing window is left, through disposable probes."""
     timing = Timing(startup_timeout, marker_timeout / 1000, marker_poll_interval, composer_settle)
-    snapshot = measure(options.context(), agents=agents, timing=timing)
+    with _terminated_as_interrupted():
+        snapshot = measure(options.context(), agents=agents, timing=timing)
     if output.wants_json():
         output.print_json(snapshot)
     else:
@@ -44,6 +52,16 @@ def command(
     if failed := snapshot["failed_agents"]:
         message = f"These worker kinds need attention: {', '.join(failed)}."
         raise PaneproofError("measure_incomplete", message, failed_agents=failed)
+
+
+@contextmanager
+def _terminated_as_interrupted() -> Iterator[None]:
+    """So that a supervisor's SIGTERM, like Ctrl-C, closes or gates each probe first."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _show(snapshot: Json) -> None:

@@ -4,7 +4,6 @@ Herdr calls an agent ready while it starts and at its dialogs, and its own `agen
 Enter without looking. So each input here follows a fresh proof of the binding and a fresh look.
 """
 
-import time
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -12,14 +11,22 @@ from paneproof.errors import HerdrError, Refused
 from paneproof.jobs.launch import AgentExited, NewPane, is_bare_shell, polls, text_of
 from paneproof.observe.terminal import is_line_buffered
 from paneproof.proof import rules
-from paneproof.proof.consistency import is_session_of
 from paneproof.proof.evidence import Json, Look, Probe
 from paneproof.proof.pane import pane_id_is_canonical
 from paneproof.proof.policy import BINDING
-from paneproof.proof.probe import agent_is_at_rest, agent_of, agent_screen, composer_refusal
+from paneproof.proof.probe import (
+    agent_is_at_rest,
+    agent_of,
+    agent_screen,
+    composer_refusal,
+    own_session,
+)
 from paneproof.proof.verdict import Proof, Refusal, refusals_in
 from paneproof.text.composer import AgentScreen, Shows
 from paneproof.text.flat import flat
+
+_EXIT_SECONDS = 1.0  # An agent that is exiting looks replaced until its launcher has gone too.
+_BLIND = AgentScreen(Shows.NOTHING, "")  # A look that proves nothing allows no input.
 
 
 class Sight(NamedTuple):
@@ -33,54 +40,56 @@ class Sight(NamedTuple):
     def status(self) -> str | None:
         return (agent_of(self.look) or {}).get("agent_status")
 
+    @property
+    def at_dialog(self) -> bool:
+        return self.screen.shows is Shows.DIALOG or self.status == "blocked"
+
+    def can_take_text(self, starting: bool) -> bool:
+        empty = self.rest is not None and self.screen.shows is Shows.EMPTY
+        return empty and (starting or not self.screen.starting)
+
+    def can_submit(self, text: str) -> bool:
+        """Whether a started agent shows `text` and nothing else. Codex folds a long paste."""
+        holds = flat(self.screen.draft) in (flat(text), flat(f"[Pasted Content {len(text)} chars]"))
+        return holds and self.rest is not None and not self.screen.starting
+
 
 class Driver:
-    """Drives the agent that `row` binds. `checkpoint` runs before each look, and may raise."""
+    """Drives the agent that `row` binds."""
 
-    def __init__(
-        self,
-        pane: NewPane,
-        row: Json,
-        worker: Json,
-        settle: float = 0.15,
-        checkpoint: Callable[[], None] = lambda: None,
-    ) -> None:
-        self.pane, self.row, self.settle, self._checkpoint = pane, row, settle, checkpoint
+    def __init__(self, pane: NewPane, row: Json, worker: Json, settle: float = 0.15) -> None:
+        self.pane, self.row, self.settle = pane, row, settle
         self.probe = Probe(row, row.get("config_path", ""), worker, watched=True)
         self.sent_input = False
-        self._bound = False
+        self._started = False  # It got input after its start-up, so the binding is final.
+        self._unspent: Sight | None = None
 
     def see(self) -> Sight:
-        """Raises `AgentExited`, or `Refused` if the agent is not the one that was bound."""
-        self._checkpoint()
+        """Raises `AgentExited` for a failed start, or `Refused` if the binding no longer holds."""
+        self._unspent = None
         look = self.pane.look()
+        if not self._started:
+            self._raise_if_exited(look)
+            # An agent reports its first session as it starts.
+            self.row["native"] = self.row["native"] or own_session(look, self.probe)
+            if (agent := agent_of(look)) and not agent.get("agent"):  # Herdr has yet to detect it.
+                return Sight(look, _BLIND, None)
+        verdicts = [pane_id_is_canonical(look), *(each(look, self.probe) for each in BINDING)]
+        if refusals := refusals_in(verdicts):
+            for _ in () if self._started else polls(_EXIT_SECONDS):
+                self._raise_if_exited(self.pane.look())
+            raise Refused(refusals)
+        proved = all(isinstance(verdict, Proof) for verdict in verdicts)
+        if not proved or is_line_buffered(self.row["process"]["pid"]):
+            return Sight(look, _BLIND, None)
+        rest = agent_is_at_rest(look, self.probe)
+        screen = agent_screen(look, self.probe) or _BLIND
+        self._unspent = Sight(look, screen, rest.facts if isinstance(rest, Proof) else None)
+        return self._unspent
+
+    def _raise_if_exited(self, look: Look) -> None:
         if is_bare_shell(look):
             raise AgentExited(self.row["kind"], text_of(self.pane.settle()))
-        session = (agent_of(look) or {}).get("agent_session")
-        # An agent reports its first session as it starts. Input to a started one binds it.
-        if not (self._bound or self.row["native"]) and is_session_of(
-            self.row["kind"], session or {}
-        ):
-            self.row["native"] = session
-        verdicts = [pane_id_is_canonical(look), *(each(look, self.probe) for each in BINDING)]
-        if not all(isinstance(verdict, Proof) for verdict in verdicts):
-            return self._unbound(look, refusals_in(verdicts))
-        if is_line_buffered(self.row["process"]["pid"]):
-            return _blind(look)
-        rest = agent_is_at_rest(look, self.probe)
-        screen = agent_screen(look, self.probe) or AgentScreen(Shows.NOTHING, "")
-        return Sight(look, screen, rest.facts if isinstance(rest, Proof) else None)
-
-    def _unbound(self, look: Look, refusals: list[Refusal]) -> Sight:
-        agent = agent_of(look)
-        undetected = not self._bound and agent is not None and not agent.get("agent")
-        if refusals and not undetected:
-            # An agent that is exiting looks replaced for a moment.
-            time.sleep(self.settle)
-            if is_bare_shell(self.pane.look()):
-                raise AgentExited(self.row["kind"], text_of(self.pane.settle()))
-            raise Refused(refusals)
-        return _blind(look)
 
     def steady(self, seconds: float) -> Iterator[Sight]:
         """Yield each look whose screen has stood for the settling time. At the end, any look."""
@@ -95,70 +104,55 @@ class Driver:
         yield self.see()
 
     def await_composer(
-        self, seconds: float, *, starting: bool = False, seen: Callable[[], None] = lambda: None
+        self,
+        seconds: float,
+        *,
+        starting: bool = False,
+        watch: Callable[[Sight], None] = lambda _: None,
     ) -> Sight:
-        """Wait for an idle agent with an empty composer, which may be still `starting`.
-
-        `seen` is called once the agent is past its own start-up.
-        """
+        """Wait for an idle agent with an empty composer, which may be still `starting`."""
         for sight in self.steady(seconds):
-            screen = sight.screen
-            if screen.shows is not Shows.NOTHING and not screen.starting:
-                seen()
-            if sight.rest and screen.shows is Shows.EMPTY and (starting or not screen.starting):
+            watch(sight)
+            if sight.can_take_text(starting):
                 return sight
-            draft = sight.rest and screen.shows is Shows.DRAFT and not screen.starting
-            if draft or screen.shows is Shows.DIALOG or sight.status == "blocked":
+            screen = sight.screen
+            if sight.at_dialog or (sight.rest and screen.draft and not screen.starting):
                 break
         raise self.refusal(sight)
 
     def refusal(self, sight: Sight) -> Refused:
         if sight.status == "blocked":
-            return Refused(
-                [Refusal(rules.DIALOG_OPEN, f"Pane {self.pane.id} waits for an answer.")]
-            )
+            waits = Refusal(rules.DIALOG_OPEN, f"Pane {self.pane.id} waits for an answer.")
+            return Refused([waits])
         busy = Refusal(rules.AGENT_BUSY, f"Herdr says that the agent is {sight.status}.")
         return Refused([composer_refusal(sight.screen, self.pane.id) or busy])
 
     def put(self, text: str, *, typed: bool = False, starting: bool = False) -> None:
         """Put text in the empty composer. It holds no control character, so it submits nothing."""
         sight = self.see()
-        screen = sight.screen
-        if not sight.rest or screen.shows is not Shows.EMPTY or (screen.starting and not starting):
+        if not sight.can_take_text(starting):
             raise self.refusal(sight)
-        self._send("pane.send_text" if typed else "pane.send_input", text=text)
-        self._bound = not starting
+        self._started = not starting
+        self._send(sight, "pane.send_text" if typed else "pane.send_input", text=text)
 
-    def submit(self, text: str, seconds: float) -> None:
-        """Press Enter once the agent has started and its composer shows `text` and nothing else."""
+    def submit(self, text: str, seconds: float) -> Sight:
+        """Press Enter once the composer shows `text`, and return the look that allowed it."""
         for sight in self.steady(seconds):
-            if sight.screen.shows is Shows.DIALOG or sight.status == "blocked":
+            if sight.at_dialog:
                 break
-            if sight.rest and holds(sight.screen, text) and not sight.screen.starting:
-                return self._send("pane.send_keys", keys=["enter"])
-        if sight.screen.shows is Shows.EMPTY and not sight.screen.starting:
+            if sight.can_submit(text):
+                self.press(sight, ["enter"])
+                return sight
+        if sight.can_take_text(starting=False):
             raise HerdrError(f"The text never showed in the composer of pane {self.pane.id}.")
         raise self.refusal(sight)
 
-    def press(self, keys: list[str], is_ours: Callable[[AgentScreen], bool]) -> bool:
-        """Send keys to a view that we opened. False means that no such view is showing."""
-        screen = self.see().screen
-        if screen.shows in (Shows.DIALOG, Shows.DRAFT) or screen.starting or not is_ours(screen):
-            return False
-        self._send("pane.send_keys", keys=keys)
-        return True
+    def press(self, sight: Sight, keys: list[str]) -> None:
+        self._send(sight, "pane.send_keys", keys=keys)
 
-    def _send(self, method: str, **params: object) -> None:
-        self.sent_input = True
+    def _send(self, sight: Sight, method: str, **params: object) -> None:
+        """Each input spends the latest look, which proved the binding and showed no dialog."""
+        if sight is not self._unspent or sight.screen.shows is Shows.DIALOG:
+            raise ValueError("input needs a fresh look that allows it")
+        self._unspent, self.sent_input = None, True
         self.pane.herdr.call(method, pane_id=self.pane.id, **params)
-
-
-def _blind(look: Look) -> Sight:
-    """A look that proves nothing shows nothing, so no input can follow from it."""
-    return Sight(look, AgentScreen(Shows.NOTHING, ""), None)
-
-
-def holds(screen: AgentScreen, text: str) -> bool:
-    """Whether the composer shows `text`. Codex folds a long paste into its length."""
-    shown = flat(screen.draft)
-    return shown in (flat(text), flat(f"[Pasted Content {len(text)} chars]"))

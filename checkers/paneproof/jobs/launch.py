@@ -22,6 +22,9 @@ from paneproof.text.shell import find_launch
 POLL = 0.05
 _SHELL_SECONDS = 15.0
 _QUIET_SECONDS = 0.5  # A prompt theme can take a few tenths to draw.
+_QUESTION = re.compile(
+    r"(?i)[\[(]y(es)?/no?[\])]\W{0,4}\Z"
+)  # such as a framework's offer to update
 
 
 class AgentExited(PaneproofError):
@@ -94,7 +97,9 @@ class NewPane:
         before = None
         for _ in polls(_SHELL_SECONDS):
             look = self.look()
-            now = idle_digest(text_of(look)) if is_bare_shell(look) and text_of(look) else None
+            text = text_of(look).rstrip()
+            idle = is_bare_shell(look) and text and not _QUESTION.search(text)
+            now = idle_digest(text_of(look)) if idle else None
             if now and now == before:
                 shell = identity_of_shell(look)
                 self.launch = self.launch._replace(shell=shell, idle_screen=now)

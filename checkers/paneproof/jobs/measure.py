@@ -1,8 +1,10 @@
 """`measure`: read each billing window's usage through a disposable probe, all at once."""
 
+import os
 import threading
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor, as_completed, wait
+from contextlib import suppress
 
 from paneproof.errors import PaneproofError
 from paneproof.jobs.context import Context
@@ -16,7 +18,7 @@ from paneproof.store import locks, own, snapshots, writer
 from paneproof.store.gate import Gate
 from paneproof.text.safe import quoted, redacted
 
-_HEAD_START = 2.0  # seconds
+_HEAD_START = 5.0  # seconds, at most
 
 
 def measure(
@@ -24,7 +26,7 @@ def measure(
 ) -> Json:
     """Returns the snapshot, which is also saved. `failed_agents` lists what needs attention."""
     context = context or Context()
-    workers = _selected(context, agents)
+    workers, cwd = _selected(context, agents), _cwd()
     with locks.transaction(context.paths):
         state = load_shared("state", context.paths.state)
         state = own.new_state(context.paths.state) if state is ABSENT else state
@@ -33,7 +35,12 @@ def measure(
         for worker in workers:
             if _window(worker) not in windows:
                 windows[_window(worker)] = Probing(context, gate, worker, timing or Timing(), stop)
-        _run_all([each for each in windows.values() if not _is_gated(each)], stop)
+        for probing in windows.values():
+            probing.error = _obstacle(probing)
+        _run_all([each for each in windows.values() if not each.error], cwd, stop)
+        for probing in windows.values():
+            if probing.error and probing.error.code == "state_error":
+                raise probing.error
         readings = {each["name"]: _reading(each, windows[_window(each)]) for each in workers}
         snapshot = snapshots.snapshot(state, context.now, readings)
         snapshots.append(state, snapshot)
@@ -50,7 +57,7 @@ def _selected(context: Context, names: Sequence[str]) -> list[Json]:
     try:
         workers = load_workers(path)
     except PaneproofError as error:
-        if error.message.endswith("does not exist."):
+        if not os.path.lexists(path):
             error.message += " `paneproof init-config` writes a starter."
         raise
     if not workers:
@@ -61,45 +68,59 @@ def _selected(context: Context, names: Sequence[str]) -> list[Json]:
     return [worker for name, worker in workers.items() if not names or name in names]
 
 
+def _cwd() -> str:
+    try:
+        return os.getcwd()
+    except OSError:
+        message = "The working directory, in which the probes would start, no longer exists."
+        raise PaneproofError("usage_error", message) from None
+
+
 def _window(worker: Json) -> tuple[str, str]:
     """A worker kind with no group is alone, even if a group is spelled like its name."""
     group = worker["window_group"]
     return ("group", group) if group else ("alone", worker["name"])
 
 
-def _is_gated(probing: Probing) -> bool:
+def _obstacle(probing: Probing) -> PaneproofError | None:
+    """Why this window gets no probe, if it gets none."""
     if row := probing.gate.blocker_of(probing.worker):
         message = f"The probe {row['agent']} is still retained, so no other was launched."
-        probing.error = PaneproofError("herdr_error", message)
-        add_recovery(probing.error, probing.context, row, FAILURE_KINDS[row["phase"]])
-    elif not probing.worker["composer_glyph"].strip():
+        error = PaneproofError("herdr_error", message)
+        add_recovery(error, probing.context, row, FAILURE_KINDS[row["phase"]])
+        return error
+    if not probing.worker["composer_glyph"].strip():
         message = "This worker kind has no `composer_glyph`, so its composer cannot be read."
-        probing.error = PaneproofError("usage_error", message)
-    return probing.error is not None
+        return PaneproofError("usage_error", message)
+    return None
 
 
-def _run_all(probings: list[Probing], stop: threading.Event) -> None:
-    first_codex = next((each for each in probings if each.worker["kind"] == "codex"), None)
+def _run_all(probings: list[Probing], cwd: str, stop: threading.Event) -> None:
+    codexes = [each for each in probings if each.worker["kind"] == "codex"]
 
     def run(probing: Probing) -> None:
         # Two first starts of Codex in one home race to make its database, and one of them dies.
-        if first_codex and probing is not first_codex and probing.worker["kind"] == "codex":
-            first_codex.started.wait(_HEAD_START)
-        probing.run()
+        if probing in codexes[1:]:
+            codexes[0].started.wait(_HEAD_START)
+        probing.run(cwd)
 
     with ThreadPoolExecutor(max(len(probings), 1)) as pool:
-        futures: list[Future[None]] = []
+        futures = []
         try:
-            futures += (pool.submit(run, each) for each in probings)
-            wait(futures)
+            for probing in probings:
+                futures.append(pool.submit(run, probing))
+            for future in as_completed(futures):
+                future.result()
         except BaseException as interruption:
-            # Each probe is closed or gated before the interruption goes on.
+            # Each probe is closed or gated, under the lock, before the interruption goes on.
             stop.set()
-            for failure in filter(None, (future.exception() for future in futures)):
-                interruption.add_note(getattr(failure, "message", repr(failure)))
+            while not all(future.done() for future in futures):
+                with suppress(KeyboardInterrupt):
+                    wait(futures)
+            for probing in probings:
+                if probing.error and "agent" in probing.error.details:
+                    interruption.add_note(probing.error.message)
             raise
-    for future in futures:
-        future.result()
 
 
 def _reading(worker: Json, probing: Probing) -> Json:

@@ -7,25 +7,26 @@ from paneproof.jobs.launch import labelled_pane, polls, prove_unused
 from paneproof.observe.pane import look_at
 from paneproof.observe.probes import load_workers
 from paneproof.proof import rules
-from paneproof.proof.consistency import is_session_of
 from paneproof.proof.evidence import ABSENT, Json, Launch, Look, Probe, Subject, Vacancy
 from paneproof.proof.policy import PROBE, Clearance
-from paneproof.proof.probe import (
-    agent_is_at_rest,
-    agent_is_the_probe,
-    agent_of,
-    process_is_the_probes,
-)
+from paneproof.proof.probe import agent_is_at_rest, own_session
 from paneproof.proof.verdict import Proof, Refusal, refusals_in
+from paneproof.proof.workers import is_foremans_launch
 from paneproof.store import archive, locks, rows
 from paneproof.store.gate import Gate
 from paneproof.store.paths import canonical
 from paneproof.text.safe import quoted
 
 _STARTUP_SECONDS = 10.0
-_REDRAW_SECONDS = 0.5  # A dialog that was just answered may still be on the screen.
+_BRIEF_SECONDS = 0.5
 _BETWEEN_READS = 0.1
-_PASSING = (rules.STILL_STARTING, rules.COMPOSER_HIDDEN, rules.AGENT_BUSY, rules.SCREEN_UNREADABLE)
+# What a start-up outgrows; and what a stale frame or a helper that is ending can cause.
+_PASSING = {rules.STILL_STARTING, rules.COMPOSER_HIDDEN, rules.AGENT_BUSY, rules.SCREEN_UNREADABLE}
+_BRIEF = _PASSING | {rules.DIALOG_OPEN, rules.COMPOSER_OCCUPIED, rules.BACKGROUND_PROCESS}
+_OURS_ONLY = (
+    "Use paneproof's resolve-probe: the foreman's accepts only a live probe that was started "
+    "with its permission-bypass flag."
+)
 
 
 def resolve_probe(agent: str, context: Context | None = None, *, dry_run: bool = False) -> Json:
@@ -39,18 +40,16 @@ def resolve_probe(agent: str, context: Context | None = None, *, dry_run: bool =
             raise Refused([Refusal(rules.PROBE_UNKNOWN, f"No probe is named {quoted(agent)}.")])
         if row.get("status") == "closed":
             return row | {"replayed": True}
+        probe = probe_of(row, context.paths.config, workers) if "process" in row else None
         try:
-            if "process" not in row:
+            if probe is None:
                 return _resolve_unbound(context, gate, row, dry_run)
-            probe = probe_of(row, context.paths.config, workers)
-            if "status" not in row:
+            if "status" not in row:  # A killed run left it in flight.
                 probe = probe._replace(row=gate.retain(row))
             return _resolve(context, gate, probe, dry_run)
         except (Refused, HerdrError) as error:
-            if not any(
-                each.rule.code in ("PP602", "PP603") for each in getattr(error, "refusals", ())
-            ):
-                add_recovery(error, context, row, "probe_cleanup_unproved")
+            error.code = "herdr_error"
+            add_recovery(error, context, row, "probe_cleanup_unproved")
             raise
 
 
@@ -71,9 +70,9 @@ def resolve_command(context: Context, row: Json) -> str:
 def add_recovery(error: PaneproofError, context: Context, row: Json, failure_kind: str) -> None:
     """Make `error` name the retained probe and the exact command that resolves it."""
     command = resolve_command(context, row)
-    helps = [each["help"] for each in error.details.get("refusals", [])]
-    condition = helps[0] if helps else "Look at the pane and settle what it shows."
-    error.code = "herdr_error"
+    helps = dict.fromkeys(each["help"] for each in error.details.get("refusals", []))
+    whose = [] if is_foremans_launch(row) else [_OURS_ONLY]
+    condition = " ".join([*(helps or ["Look at the pane and settle what it shows."]), *whose])
     error.details |= {
         "agent": row["agent"],
         "pane_id": row.get("pane_id"),
@@ -87,7 +86,7 @@ def add_recovery(error: PaneproofError, context: Context, row: Json, failure_kin
         },
         "next": command,
     }
-    error.message += f" To finish, run: {command}"
+    error.message = " ".join([error.message, *whose, f"To finish, run: {command}"])
 
 
 def look_at_probe(context: Context, probe: Probe) -> Look | Vacancy:
@@ -107,24 +106,22 @@ def prove_probe(context: Context, probe: Probe, gate: Gate | None = None) -> Cle
 
 def _first_session(look: Look, probe: Probe) -> Json | None:
     """An agent that was retained at a dialog gets its session only once that is answered."""
-    row, session = probe.row, (agent_of(look) or {}).get("agent_session") or {}
+    row = probe.row
     if row["phase"] != "startup" or row["native"] or row.get("startup_native"):
         return None
-    checkers = (agent_is_the_probe, process_is_the_probes, agent_is_at_rest)
-    same_agent = all(isinstance(checker(look, probe), Proof) for checker in checkers)
-    return session if same_agent and is_session_of(row["kind"], session) else None
+    return own_session(look, probe) if isinstance(agent_is_at_rest(look, probe), Proof) else None
 
 
 def await_proof(context: Context, probe: Probe, gate: Gate | None, seconds: float) -> Clearance:
     """Look, without any input, until two looks in a row prove everything."""
     proved = False
-    for spent in polls(seconds + 2 * _BETWEEN_READS, _BETWEEN_READS):
+    for spent in polls(max(seconds, _BRIEF_SECONDS) + 2 * _BETWEEN_READS, _BETWEEN_READS):
         try:
             clearance = prove_probe(context, probe, gate)
         except Refused as error:
-            passing = all(refusal.rule in _PASSING for refusal in error.refusals)
-            screen_only = all(refusal.rule.code >= "PP608" for refusal in error.refusals)
-            if spent >= (seconds if passing else _REDRAW_SECONDS if screen_only else 0):
+            broken = {refusal.rule for refusal in error.refusals}
+            patience = seconds if broken <= _PASSING else _BRIEF_SECONDS
+            if spent >= patience or not broken <= _BRIEF:
                 raise
             proved = False
             continue
@@ -138,9 +135,7 @@ def _resolve(context: Context, gate: Gate, probe: Probe, dry_run: bool) -> Json:
     row, clearance = probe.row, await_proof(context, probe, gate, _STARTUP_SECONDS)
     if dry_run:
         return _preview(clearance)
-    ours = {}
-    if isinstance(clearance.look, Look):
-        ours["archive"] = archive.save(context.paths.state, context.now, probe, clearance)
+    ours = _archive(context, probe, clearance)
     closed_now = executor.close(context.herdr, clearance, lambda: prove_probe(context, probe))
     row |= {"status": "closed", "closure": rows.closure(probe.subject, closed_now)}
     if ours:
@@ -152,6 +147,7 @@ def _resolve(context: Context, gate: Gate, probe: Probe, dry_run: bool) -> Json:
         error.details["next"] = command = resolve_command(context, row)
         error.message += f" The pane is closed. To finish, run: {command}"
         raise
+    gate.forget(row)
     return row
 
 
@@ -168,11 +164,20 @@ def _resolve_unbound(context: Context, gate: Gate, note: Json, dry_run: bool) ->
     clearance = prove_unused(context.herdr, launch)
     if dry_run:
         return _preview(clearance)
+    ours = note["paneproof"] | _archive(context, launch, clearance)
     closed_now = executor.close(
         context.herdr, clearance, lambda: prove_unused(context.herdr, launch)
     )
     gate.forget(note)
-    return note | {"status": "closed", "closure": rows.closure(launch.subject, closed_now)}
+    closure = rows.closure(launch.subject, closed_now)
+    return note | {"status": "closed", "closure": closure, "paneproof": ours}
+
+
+def _archive(context: Context, case: Probe | Launch, clearance: Clearance) -> Json:
+    """What the receipt says of the archive. A pane that is gone has none."""
+    if isinstance(clearance.look, Vacancy):
+        return {}
+    return {"archive": archive.save(context.paths.state, context.now, case, clearance)}
 
 
 def _preview(clearance: Clearance) -> Json:

@@ -6,8 +6,10 @@ from paneproof.errors import PaneproofError, Refused
 from paneproof.observe import documents, files
 from paneproof.observe.files import Locate, as_given
 from paneproof.observe.ledger import load_shared
+from paneproof.proof import rules
 from paneproof.proof.evidence import ABSENT, Json
-from paneproof.proof.workers import export
+from paneproof.proof.verdict import Place, Refusal
+from paneproof.proof.workers import export, flaw_in_arguments
 
 GATE, IN_FLIGHT = ".probes.json", ".paneproof/probes"
 
@@ -19,6 +21,13 @@ def load_workers(path: str, locate: Locate = as_given) -> dict[str, Json]:
     except Refused as error:
         raise Refused(error.refusals, "config_error") from None
     entries = config["worker_kinds"] if config["schema_version"] >= 7 else []
+    for index, entry in enumerate(entries):
+        if flaw := flaw_in_arguments(entry.get("launch_args", [])):
+            at = f"/worker_kinds/{index}/launch_args"
+            refusal = Refusal(
+                rules.FILE_INCONSISTENT, f"{path}: {at} {flaw}.", Place(path, pointer=at)
+            )
+            raise Refused([refusal], "config_error")
     return {entry["name"]: export(entry) for entry in entries}
 
 

@@ -40,7 +40,7 @@ def shell_is_ours(look: Look, launch: Launch) -> Finding:
 @proves("The screen shows nothing but our launch and the agent's last words")
 def screen_shows_only_the_launch(look: Look, launch: Launch) -> Finding:
     text = visible_text(look)
-    if isinstance(text, Refusal):
+    if isinstance(text, Refusal) or launch.shell is None:
         return None
     if idle_digest(text) == launch.idle_screen:
         return {"launched": False}
@@ -49,7 +49,8 @@ def screen_shows_only_the_launch(look: Look, launch: Launch) -> Finding:
     if not (launch.watched and line) or line.repeated or "Unsentdraft:" in flat(text):
         return Refusal(rules.LAUNCH_UNPROVED, "The screen shows more than a failed launch.")
     after = text[line.end :].rstrip()
-    if "--no-alt-screen" in line.command:  # The prompt is drawn over Codex's footer.
+    if "--no-alt-screen" in line.command:  # The error and the prompt are drawn over Codex's frame.
+        after = after.replace("\n› Error:", "\nError:", 1)
         tails = (_CODEX_FOOTER[start:] for start in range(len(_CODEX_FOOTER)))
         after = after.removesuffix(next((tail for tail in tails if after.endswith(tail)), ""))
     if find_use(line, after, 1):

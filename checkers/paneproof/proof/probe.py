@@ -1,6 +1,7 @@
 """Checkers of a probe: it is the agent that we launched, at rest, and nobody has used it."""
 
 from paneproof.proof import rules
+from paneproof.proof.consistency import is_session_of
 from paneproof.proof.evidence import ABSENT, Json, Look, Probe, Screen, Unknown, Vacancy, digest
 from paneproof.proof.pane import visible_text
 from paneproof.proof.processes import (
@@ -13,9 +14,10 @@ from paneproof.proof.processes import (
     surviving_shell,
     with_descendants,
 )
-from paneproof.proof.verdict import Finding, Refusal, proves
+from paneproof.proof.verdict import Finding, Proof, Refusal, proves
 from paneproof.proof.workers import agent_process, foremans_arguments, our_arguments
 from paneproof.text.composer import AgentScreen, Shows, read_agent_screen, read_transcript
+from paneproof.text.flat import flat
 from paneproof.text.safe import quoted
 
 READY = ("idle", "done")
@@ -27,7 +29,8 @@ def config_is_original(probe: Probe) -> Finding:
     if probe.config_path != row["config_path"]:
         message = f"The probe was launched from {row['config_path']}, not {probe.config_path}."
         return Refusal(rules.CONFIG_MOVED, message)
-    if probe.worker is ABSENT or digest(probe.worker) != row["config_sha256"]:
+    worker = probe.worker
+    if worker is ABSENT or (worker["kind"], digest(worker)) != (row["kind"], row["config_sha256"]):
         message = f"The worker kind {quoted(row['worker_kind'])} has changed since the launch."
         return Refusal(rules.CONFIG_CHANGED, message)
     return {"config_sha256": row["config_sha256"]}
@@ -58,7 +61,8 @@ def process_is_the_probes(look: Look, probe: Probe) -> Finding:
         return None
     if refusal := replaced_shell(look, row.get("paneproof", {}).get("shell", {})):
         return refusal._replace(rule=rules.PROCESS_REPLACED)
-    live, bound = agent_process(foreground_of(look), row["kind"]), row["process"]
+    bound = row["process"]
+    live = agent_process(_without_offspring(look, bound["pid"]), row["kind"])
     if not live or (live["pid"], live["argv"]) != (bound["pid"], bound.get("argv")):
         message = f"The foreground is not the {row['kind']} launched as pid {bound['pid']}."
         return Refusal(rules.PROCESS_REPLACED, message)
@@ -66,6 +70,17 @@ def process_is_the_probes(look: Look, probe: Probe) -> Finding:
     if live["argv"][1:] not in expected:
         return Refusal(rules.PROCESS_REPLACED, "The agent's arguments are not those of its tier.")
     return {"pid": live["pid"], "model": row["tier"]["model"]}
+
+
+def _without_offspring(look: Look, pid: int) -> list[Json]:
+    """The foreground, less what the agent started. Until it execs, each fork has the agent's argv.
+
+    One that the process table lacks has ended since Herdr listed it.
+    """
+    assert not isinstance(look.processes, Unknown)
+    parents = {each.pid: each.parent for each in look.processes}
+    others = parents.keys() - with_descendants([pid], parents)
+    return [each for each in foreground_of(look) if each["pid"] in {pid, *others}]
 
 
 @proves("The native session is the bound one")
@@ -76,6 +91,14 @@ def session_is_the_probes(look: Look, probe: Probe) -> Finding:
     if agent.get("agent_session") != bound:
         return Refusal(rules.SESSION_CHANGED, "The agent's native session is not the bound one.")
     return {"session": bound}
+
+
+def own_session(look: Look, probe: Probe) -> Json | None:
+    """A session that may be bound: a valid one, reported for the very agent that was launched."""
+    session = (agent_of(look) or {}).get("agent_session") or {}
+    verdicts = agent_is_the_probe(look, probe), process_is_the_probes(look, probe)
+    same_agent = all(isinstance(verdict, Proof) for verdict in verdicts)
+    return session if same_agent and is_session_of(probe.row["kind"], session) else None
 
 
 @proves("The agent is idle")
@@ -142,16 +165,19 @@ def nobody_worked_here(look: Look, probe: Probe) -> Finding:
     screen, worker, row = agent_screen(look, probe), probe.worker, probe.row
     if not (agent_of(look) and screen and screen.shows is Shows.EMPTY) or worker is ABSENT:
         return None
-    launch = " ".join([row["kind"], *row["process"].get("argv", [])[1:]])
     height = (look.pane.get("scroll") or {}).get("viewport_rows", 24)
-    transcript = read_transcript(screen, worker["composer_glyph"], launch, height)
+    transcript = read_transcript(screen, worker, height)
     if any(prompt != worker["usage_prompt"] for prompt in transcript.prompts):
         return Refusal(rules.PROBE_USED, "Someone has sent this agent a prompt.")
     # In a small pane, the answer to our own usage command can push the start out of view.
-    ours = probe.watched or (row["phase"] == "cleanup" and worker["usage_marker"] in screen.text)
+    ours = probe.watched or row.get("paneproof", {}).get("transcript") == transcript_digest(screen)
     if not (transcript.whole or ours):
         return Refusal(rules.PROBE_USED, "The transcript is too long to be a fresh agent's.")
     return {"usage_commands": len(transcript.prompts)}
+
+
+def transcript_digest(screen: AgentScreen) -> str:
+    return digest(flat("".join(screen.above)))
 
 
 @proves("The pane is gone, and the agent's process with it")

@@ -23,6 +23,13 @@ _BYPASS = {
     "codex": "--dangerously-bypass-approvals-and-sandbox",
     "grok": "--always-approve",
 }
+_PERMISSION_MODES = ("default", "acceptEdits", "auto", "dontAsk", "bypassPermissions", "plan")
+_VALUES = {
+    "--permission-mode": _PERMISSION_MODES,
+    "--ask-for-approval": ("on-request", "never"),
+    "--sandbox": ("read-only", "workspace-write", "danger-full-access"),
+}
+_ALIASES = {"-a": "--ask-for-approval", "-s": "--sandbox"}
 _EFFORT_FLAG = {"claude": "--effort", "grok": "--reasoning-effort"}
 _DISPLAY_SWITCHES = ("--no-alt-screen", "--no-subagents")
 
@@ -89,6 +96,21 @@ def export(entry: Json) -> Json:
     )
 
 
+def flaw_in_arguments(arguments: list[str]) -> str | None:
+    """The schema lists the words. Out of order, an agent would take one of them for a prompt."""
+    words, seen = iter(arguments), set()
+    for word in words:
+        flag = _ALIASES.get(word, word)
+        if not flag.startswith("-"):
+            return f"has {word} with no option before it"
+        if flag in seen:
+            return f"has {flag} twice"
+        if flag in _VALUES and next(words, None) not in _VALUES[flag]:
+            return f"needs {' or '.join(_VALUES[flag])} after {word}"
+        seen.add(flag)
+    return None
+
+
 def tier_arguments(kind: str, tier: Json) -> list[str]:
     model, effort = tier["model"], tier.get("effort")
     if kind == "codex":
@@ -100,6 +122,13 @@ def foremans_arguments(worker: Json, tier: Json) -> list[str]:
     """The foreman always bypasses permissions, whatever the config says."""
     kept = [each for each in worker.get("launch_args", []) if each in _DISPLAY_SWITCHES]
     return [_BYPASS[worker["kind"]], *kept, *tier_arguments(worker["kind"], tier)]
+
+
+def is_foremans_launch(row: Json) -> bool:
+    """Whether the foreman would know this probe's process by its arguments."""
+    arguments: list[str] = row.get("process", {}).get("argv", [])[1:]
+    kept = [each for each in arguments if each in _DISPLAY_SWITCHES]
+    return arguments == foremans_arguments({"kind": row["kind"], "launch_args": kept}, row["tier"])
 
 
 def our_arguments(worker: Json, tier: Json) -> list[str]:

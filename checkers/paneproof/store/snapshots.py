@@ -3,6 +3,7 @@
 from paneproof.proof.evidence import Json
 
 KEPT = 20
+_NEWEST = 6
 _SINCE = {"window_group": 2, "tier_billing": 3}
 _DETAILS_OF_5 = ("failure_kind", "pane", "pane_id", "foreground_pids", "occupant_names")
 
@@ -10,7 +11,7 @@ _DETAILS_OF_5 = ("failure_kind", "pane", "pane_id", "foreground_pids", "occupant
 def snapshot(state: Json, at: str, agents: dict[str, Json]) -> Json:
     """One newer than the foreman knows would make the whole state unusable to it."""
     versions = (each.get("schema_version", 1) for each in state.get("snapshots", []))
-    version = max(versions, default=4)
+    version = min(max(versions, default=4), _NEWEST)
     made = {
         "schema_version": version,
         "measured_at": at,

@@ -11,13 +11,20 @@ from paneproof.text.styles import Row, styled_rows
 _FRAME = "│┃|"
 _FOOTER_ROWS = 3
 _CHOICE = re.compile(r"[\s│┃|]*[›❯>] ?\d{1,2}\. \S")
+_CURSOR = re.compile(r" +[›❯] \w")
 _DIALOG_HINT = re.compile(r"(?i)\benter\b.{0,12}(confirm|continue|select|accept|choose)")
 _VIEW_HINT = re.compile(r"(?i)\besc\W{1,3}(to )?(close|cancel|exit|dismiss|(go )?back)")
 _CODEX_WAITING = re.compile(r"Waitingforstartup(·esccancel)?")
 _CODEX_FOOTER = re.compile(r"for shortcuts|Waiting for startup| · |context left")
+_CODEX_STARTING = re.compile(r"─*(\?forshortcuts)?(⚠.*)?")
 _FOLDED_INPUT = re.compile(r"\[(Pasted|Image)")
 _SHELL_ESCAPE = re.compile(r"• You ran |! ")
-_BANNER = re.compile(r">_ OpenAI Codex.{0,300}\n *\S|Claude Code v")
+_BANNERS = {
+    # Codex's status card has the same first row, but a blank one after it.
+    "codex": re.compile(r">_ OpenAI Codex \(v.{0,300}\n *\S"),
+    "claude": re.compile(r"[█▌─] +Claude Code v\d"),
+}
+_CHROME_ROWS = 10  # A composer and its footer take no more than this.
 
 
 class Shows(Enum):
@@ -43,14 +50,14 @@ def read_agent_screen(screen: str, worker: Mapping[str, Any]) -> AgentScreen:
     footer = [row.text for row in rows if row.text.strip()][-_FOOTER_ROWS:]
     is_codex, glyph = worker["kind"] == "codex", worker["composer_glyph"].strip()
     waiting = is_codex and any(_CODEX_WAITING.fullmatch(flat(row)) for row in footer[-1:])
-    candidates = [i for i, row in enumerate(rows) if glyph and row.text.lstrip().startswith(glyph)]
-    start = min(reversed(candidates), key=lambda i: rows[i].indent, default=None)
+    start = _find_composer(rows, glyph, worker["kind"])
     # A dialog's cursor can be the composer's glyph, so a dialog is looked for first.
     if any(map(_DIALOG_HINT.search, footer)) or any(_CHOICE.match(r.text) for r in rows[start:]):
         return AgentScreen(Shows.DIALOG, text)
-    working = any(marker in row for marker in worker["working_markers"] for row in footer)
+    working = any(marker in row for marker in worker["working_markers"] if marker for row in footer)
     if not (waiting or working) and any(map(_VIEW_HINT.search, footer)):
-        return AgentScreen(Shows.VIEW, text)
+        has_cursor = any(_CURSOR.match(row.text) for row in rows)
+        return AgentScreen(Shows.DIALOG if has_cursor else Shows.VIEW, text)
     if start is None:
         return AgentScreen(Shows.NOTHING, text, starting=waiting)
     parts, below = _composer(rows[start:], glyph, is_codex)
@@ -59,11 +66,21 @@ def read_agent_screen(screen: str, worker: Mapping[str, Any]) -> AgentScreen:
     placeholders = [each.strip() for each in worker["composer_placeholders"]]
     is_hint = all_dim and (draft in placeholders if placeholders else worker["composer_ignore_dim"])
     # Until its session is up, Codex has no status row: at most the hint about shortcuts.
-    starting = waiting or (is_codex and flat(below).strip("─") in ("", "?forshortcuts"))
+    starting = waiting or (is_codex and bool(_CODEX_STARTING.fullmatch(flat(below))))
     above = tuple(row.text for row in rows[:start])
     if draft and not is_hint:
         return AgentScreen(Shows.DRAFT, text, draft, starting, above)
     return AgentScreen(Shows.EMPTY, text, "", starting, above)
+
+
+def _find_composer(rows: list[Row], glyph: str, kind: str) -> int | None:
+    """Of the rows that start with the glyph, the last of those with the least indent."""
+    found = [i for i, row in enumerate(rows) if glyph and row.text.lstrip().startswith(glyph)]
+    start = min(reversed(found), key=lambda i: rows[i].indent, default=None)
+    if start is None or kind != "claude" or glyph[0] in _FRAME:
+        return start
+    # Claude's glyph also starts its echo of a prompt, and many a shell's prompt. Neither is ruled.
+    return start if start and rows[start - 1].text.lstrip().startswith("──") else None
 
 
 def _composer(rows: list[Row], glyph: str, is_codex: bool) -> tuple[list[Row], str]:
@@ -103,16 +120,19 @@ class Transcript(NamedTuple):
     whole: bool  # its start is in view
 
 
-def read_transcript(screen: AgentScreen, glyph: str, launch: str, height: int) -> Transcript:
-    """`launch` is the agent's command line. The shell's prompt may use the same glyph."""
-    rows = list(screen.above)
-    launched = next((i for i, row in enumerate(rows) if flat(launch) in flat(row)), None)
-    rows = rows if launched is None else rows[launched + 1 :]
-    mark = glyph.strip(_FRAME + " ")
+def read_transcript(screen: AgentScreen, worker: Mapping[str, Any], height: int) -> Transcript:
+    text, kind = "\n".join(screen.above), worker["kind"]
+    banner = _BANNERS[kind].search(text) if kind in _BANNERS else None
+    # The shell's prompt may use the agent's glyph. Below the banner, no row is the shell's.
+    head = text[: banner.start() if banner else None]
+    launch = re.search(rf"\b{kind} (.{{0,200}} )?(-m|--model) .*", head)
+    launched = launch if banner or kind not in _BANNERS else None
+    rows = text[launched.end() if launched else 0 :].split("\n")
+    mark = worker["composer_glyph"].strip(_FRAME + " ")
     bare = [row.strip().strip(_FRAME).strip() for row in rows]
     prompts = [row.removeprefix(mark).strip() for row in bare if row.startswith(mark)]
     prompts += [row.strip() for row in rows if _SHELL_ESCAPE.match(row)]
-    # A transcript that has scrolled fills the screen.
-    roomy = sum(map(bool, bare)) < height / 3
-    whole = launched is not None or roomy or bool(_BANNER.search("\n".join(rows)))
-    return Transcript(prompts, whole)
+    # A transcript that has scrolled reaches down to the composer.
+    length = len(text.rstrip(" \n─╭╮").splitlines())
+    roomy = length <= max(0, min(height / 2, height - _CHROME_ROWS))
+    return Transcript(prompts, bool(banner or launched or roomy))

@@ -65,17 +65,26 @@ def _claude_window(rows: list[str], resets: str | None) -> dict[str, Any] | None
 def _codex(rows: list[str]) -> Usage:
     rows = [row.strip(_FRAME + " ") for row in rows]
     start = max((i for i, row in enumerate(rows) if re.match(r"Account: *\S", row)), default=0)
-    windows, section = {}, ""
-    for row, following in zip(rows[start:], [*rows[start + 1 :], ""], strict=True):
+    windows: dict[str, dict[str, Any]] = {}
+    section = ""
+    for index, row in enumerate(rows[start:], start):
         label, found, rest = row.partition(" limit:")
         if left := re.match(rf" *(?:\[[^\]]*\] *)?{_NUMBER}% left", rest):
-            # In a narrow pane the reset time drops to the next row.
-            resets = re.match(r"\(resets (.+?)\)", rest[left.end() :].strip() or following)
+            if not windows and not any(map(_precedes_limits, rows[:index])):
+                raise UsageError("The pane is too short to show the first of Codex's limits.")
+            # In a narrow pane the reset time drops to the next rows.
+            after = " ".join([rest[left.end() :], *rows[index + 1 : index + 5]]).strip()
+            resets = re.match(r"\(resets ([^()]+)\)", after)
             window = _window(100 - float(left[1]), resets[1] if resets else None)
             windows[f"{section}{label} limit"] = window
         elif found and not rest and label not in ("Weekly", "5h", "Hourly", "Daily", "Monthly"):
             section = f"{label} "
     return Usage(windows)
+
+
+def _precedes_limits(row: str) -> bool:
+    """A blank row or another field. Without one, a tighter limit may have scrolled away."""
+    return not row or (" limit:" not in row and re.match(r"[A-Z][\w. ]*:", row) is not None)
 
 
 def _grok(rows: list[str]) -> Usage:

@@ -9,6 +9,7 @@ CHOICES = {
     "version": (OLD_CODEX, NEW_CODEX),
     "start": ("ok", "fail", "die", "hang"),
     "dialog": (None, "trust", "migration"),
+    "usage": ("ok", "second-enter", "no-limits", "dialog", "deaf"),
 }
 
 
@@ -24,6 +25,8 @@ class Behaviour(NamedTuple):
     """Opens after starting. Enter takes its preselected answer."""
     error: str | None = None
     """Replaces the whole error line, `Error: ` included."""
+    usage: str = "ok"
+    """What Enter on the usage command does. `no-limits` is Claude's view under an API key."""
 
     def error_line(self) -> str:
         if self.error is not None:

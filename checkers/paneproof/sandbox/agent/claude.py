@@ -13,9 +13,8 @@ _USAGE = [
     "  Current week (all models)",
     f"  {bar(41)} 41% used",
     "  Resets Jan 5 at 9am (UTC)",
-    "",
-    "  ←/→ to switch · esc to close",
 ]
+_COST = ["  Session", "  Estimated cost:         $0.0000"]
 
 
 def draw(state: State, cols: int, args: list[str]) -> Frame:
@@ -24,11 +23,12 @@ def draw(state: State, cols: int, args: list[str]) -> Frame:
     if state.screen == "dialog":
         return Frame("", [rule(cols), *_trust()], [], [])
     title = f"{'◐' if state.working else '✳'} Claude Code"
-    body = ["", f" ▐▛███▛█   {bold('Claude Code')}", f"  ▝▝ ▝▝    {os.getcwd()}", ""]
+    body = ["", f" ▐▛███▛█   {bold('Claude Code')} v2.1.358", f"  ▝▝ ▝▝    {os.getcwd()}", ""]
     for text in state.transcript:
         body += [*hanging("❯ ", text, cols), ""]
     if state.screen == "usage":
-        return Frame(title, body, [], ["▔" * cols, *_USAGE])
+        rows = _COST if state.behaviour.usage == "no-limits" else _USAGE
+        return Frame(title, body, [], ["▔" * cols, *rows, "", "  ←/→ to switch · esc to close"])
     draft = hanging("❯\u00a0", state.shown, cols)
     draft[-1] += styled("7", " ")
     mode = "bypass permissions" if "--dangerously-skip-permissions" in args else "auto mode"

@@ -24,6 +24,8 @@ class State:
         self.queued = False
         self.working = False
         self.tab = 0
+        self._completed = False
+        self._moved = False
         self.transcript: list[str] = []
         self.usage_command = "/status" if behaviour.kind == "codex" else "/usage"
         self._now = now
@@ -32,7 +34,8 @@ class State:
     @property
     def suggesting(self) -> bool:
         """Whether the draft has opened the menu of commands, whose chosen row mimics a composer."""
-        return self.screen == "composer" and self.draft == self.usage_command
+        typed = self.screen == "composer" and self.draft == self.usage_command
+        return typed and not self._completed
 
     def tick(self, now: float) -> None:
         self._now = now
@@ -62,7 +65,8 @@ class State:
             self._edit(event)
 
     def _at_dialog(self, event: str) -> None:
-        if event == "\r" and self.behaviour.kind == "claude":
+        self._moved = self._moved or event == "\x1b[B"
+        if event == "\r" and self.behaviour.kind == "claude" and not self._moved:
             raise Exit(1)  # Its preselected answer is "No, exit".
         if event == "\r":
             self._open_composer()
@@ -82,10 +86,15 @@ class State:
         self.queued = self.screen == "starting" and bool(self.draft)
         if self.queued or not self.draft:
             return
+        if self.suggesting and self.behaviour.usage in ("second-enter", "deaf"):
+            self._completed = self.behaviour.usage == "second-enter"
+            return
         text, self.draft, self.shown = self.draft.strip(), "", ""
         if text != self.usage_command:
             self.transcript.append(text)
             self.working, self._due = True, self._now + _TURN_SECONDS
+        elif self.behaviour.usage == "dialog":
+            self.screen = "dialog"
         elif self.behaviour.kind == "codex" and self.behaviour.version == OLD_CODEX:
             self.transcript.append(text)
         else:
