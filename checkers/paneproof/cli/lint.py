@@ -1,6 +1,5 @@
 """`paneproof lint`."""
 
-import gc
 import os
 import sys
 import time
@@ -49,12 +48,8 @@ def command(
     if not (paths or state or config) or "" in paths:
         raise click.UsageError("Give a PATH to check.")
     tree = Rooted(root) if root else Tree()
-    gc.disable()  # Parsed JSON has no cycles, and looking for them costs as much as the parsing.
-    try:
-        sections = lint(paths, tree, state=state, config=config, endings=endings, track=_track)
-        report = Report(sections, tree)
-    finally:
-        gc.enable()
+    sections = lint(paths, tree, state=state, config=config, endings=endings, track=_track)
+    report = Report(sections, tree)
     click.echo(FORMATS.get(form or options.given("format"), FORMATS["full"])(report))
     sys.exit(1 if report.findings else 0)
 

@@ -9,6 +9,7 @@ from paneproof.lint.section import BLOCKED, NEEDS_A_PANE, NEEDS_A_STATE, Section
 from paneproof.lint.state import State
 from paneproof.observe import documents, files, ledger
 from paneproof.observe.files import Locate
+from paneproof.observe.probes import load_workers
 from paneproof.proof import dispatch, origin, prompt, rules, snapshot
 from paneproof.proof.evidence import ABSENT, Case, File, Json
 from paneproof.proof.policy import BOOTSTRAP
@@ -92,6 +93,11 @@ def check_document(found: Found, locate: Locate) -> Section:
     document = _validated(found, section)
     if found.kind == "process-info":
         section.skip("it needs the record and the state", origin.origin_is_known)
+    elif found.kind == "config" and document:
+        try:
+            load_workers(found.path, locate)
+        except Refused as error:
+            section.add(error.refusals)
     elif found.kind == "attestation" and document:
         _check_attestation(document, section, locate)
     return section

@@ -10,7 +10,6 @@ from paneproof.errors import Refused
 from paneproof.proof import rules
 from paneproof.proof.consistency import inconsistencies
 from paneproof.proof.evidence import File, Json
-from paneproof.proof.rules import Rule
 from paneproof.proof.verdict import Place, Refusal
 from paneproof.text.safe import quoted
 
@@ -34,32 +33,35 @@ def validated(kind: str, document: Any, path: str) -> Json:
 
 
 def parse(file: File) -> Any:
-    def refused(rule: Rule, cause: str, *position: int) -> Refused:
-        return Refused([Refusal(rule, f"{file.path} {cause}.", Place(file.path, *position[:2]))])  # type: ignore[arg-type]
-
+    place = Place(file.path)
     try:
-        text = file.content.decode("utf-8-sig")
-        document = json.loads(
-            text, object_pairs_hook=_object, parse_float=_finite, parse_constant=_finite
-        )
-        too_deep = _is_too_deep(document)
-        if "\\ud" in text or "\\uD" in text:
-            json.dumps(document, ensure_ascii=False).encode()
+        return _strictly(file.content.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
-        raise refused(rules.NOT_UTF8, f"is not UTF-8 text (byte {error.start})") from None
+        rule, cause = rules.NOT_UTF8, f"is not UTF-8 text (byte {error.start})"
     except UnicodeEncodeError:
-        raise refused(rules.INVALID_JSON, "holds half of a surrogate pair") from None
+        rule, cause = rules.INVALID_JSON, "holds half of a surrogate pair"
     except json.JSONDecodeError as error:
+        rule, place = rules.INVALID_JSON, Place(file.path, error.lineno, error.colno)
         cause = f"is not JSON: {error.msg} (line {error.lineno}, column {error.colno})"
-        raise refused(rules.INVALID_JSON, cause, error.lineno, error.colno) from None
     except ValueError:
-        raise refused(rules.INVALID_JSON, "holds a number that is out of range") from None
+        rule, cause = rules.INVALID_JSON, "holds a number that is out of range"
     except _RepeatedKey as error:
-        raise refused(rules.REPEATED_KEY, f"repeats the key {quoted(error)}") from None
+        rule, cause = rules.REPEATED_KEY, f"repeats the key {quoted(error)}"
     except RecursionError:
-        too_deep = True
-    if too_deep:
-        raise refused(rules.NESTED_TOO_DEEP, f"is nested more than {MAX_DEPTH} levels deep")
+        rule, cause = rules.NESTED_TOO_DEEP, f"is nested more than {MAX_DEPTH} levels deep"
+    except MemoryError:
+        rule, cause = rules.FILE_TOO_LARGE, "does not fit in memory"
+    raise Refused([Refusal(rule, f"{file.path} {cause}.", place)])
+
+
+def _strictly(text: str) -> Any:
+    document = json.loads(
+        text, object_pairs_hook=_object, parse_float=_finite, parse_constant=_finite
+    )
+    if _is_too_deep(document):
+        raise RecursionError
+    if "\\ud" in text or "\\uD" in text:
+        json.dumps(document, ensure_ascii=False).encode()
     return document
 
 

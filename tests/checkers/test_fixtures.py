@@ -1,0 +1,119 @@
+"""Each folder of fixtures/ gives the codes that it states, and the report that it gave before."""
+
+import json
+import sys
+from functools import partialmethod
+
+import pytest
+from click import unstyle
+
+import corpus
+from corpus import FIXTURES, NAMES, Fixture
+from paneproof import schema
+from paneproof.jobs import resolve, waiting  # noqa: F401 (so that `look_at` can be replaced)
+from paneproof.lint import formats
+from paneproof.lint.report import Report
+from paneproof.lint.section import Section
+from paneproof.observe.ledger import Books
+from paneproof.proof import codec
+from paneproof.proof.policy import POLICIES, Clearance
+from paneproof.proof.rules import RULES
+from paneproof.proof.verdict import Checker, Place, proofs_in, refusals_in
+from scene import editing, run
+
+LIVE = corpus.named(*POLICIES)
+
+
+def codes_of(verdicts):
+    return sorted({refusal.rule.code for refusal in refusals_in(verdicts)})
+
+
+def facts_of(fixture, case, look):
+    return {proof.obligation: proof.facts for proof in proofs_in(fixture.policy.check(case, look))}
+
+
+@pytest.mark.parametrize("name", LIVE)
+def test_policy(name, evidence, snapshot):
+    fixture, case, look = evidence(name)
+    verdicts = fixture.policy.check(case, look)
+    assert codes_of(verdicts) == fixture.settings["codes"]
+    if not refusals_in(verdicts):
+        assert Clearance(fixture.policy.job, look, proofs_in(verdicts)).look == look
+
+    section = Section(fixture.policy.job, Place(fixture.at))
+    section.add(verdicts)
+    report = unstyle(formats.full(Report([section], fixture.tree))).replace(str(fixture.root), "")
+    # In the place of the ticks stand the facts proved, where they are not the base's.
+    usual = facts_of(*evidence(base)) if (base := fixture.settings.get("base")) else {}
+    facts = [item for item in facts_of(fixture, case, look).items() if item not in usual.items()]
+    lines = [line for line in report.splitlines()[:-2] if not line.startswith(("  ✓", "  ✗"))]
+    assert "\n".join(lines + [f"  ✓ {key} {json.dumps(value)}" for key, value in facts]) == snapshot
+
+
+@pytest.mark.parametrize("name", corpus.named("lint"))
+def test_lint(name, tmp_path, monkeypatch, snapshot):
+    fixture = Fixture(name, tmp_path)
+    monkeypatch.chdir(fixture.folder)
+    arguments = ["lint", "--root", tmp_path, *fixture.settings["args"]]
+    report = json.loads(run(*arguments, "--format", "json").stdout)
+    assert sorted({finding["code"] for finding in report["findings"]}) == fixture.settings["codes"]
+    assert schema.is_valid("lint-report", report)
+    done = run(*arguments)
+    assert done.status == bool(fixture.settings["codes"])
+    assert done.stdout == snapshot
+
+
+@pytest.mark.parametrize("name", corpus.named("command"))
+def test_command(name, tmp_path, monkeypatch):
+    """For rules that a job raises outside a policy. The recorded look stands in for Herdr."""
+    fixture = Fixture(name, tmp_path.resolve())
+    monkeypatch.chdir(fixture.folder)
+    if "state.json.supervision.json" in fixture.files:
+        with editing(fixture.folder / "state.json.supervision.json") as supervision:
+            supervision["state_path"] = str(fixture.folder / "state.json")
+    monkeypatch.setattr(
+        Books, "__init__", partialmethod(Books.__init__, locate=fixture.tree.locate)
+    )
+    for module in [sys.modules[key] for key in sys.modules if key.startswith("paneproof.jobs.")]:
+        monkeypatch.setattr(module, "look_at", lambda *_: fixture.look(), raising=False)
+    done = run(*fixture.settings["args"], "--state", "state.json")
+    assert (done.codes if done.status else []) == fixture.settings["codes"]
+
+
+def test_every_case_fits_the_schema():
+    folders = [path for path in FIXTURES.glob("*/*") if path.is_dir()]
+    assert len(folders) == len(NAMES)
+    for folder in folders:
+        case = json.loads((folder / "case.json").read_text())
+        assert schema.mismatches("fixture", case, str(folder)) == []
+    assert sorted(corpus.named(*POLICIES, "lint", "command")) == NAMES
+
+
+def test_each_rule_has_a_case_that_trips_it_alone():
+    expected = [corpus.load(name)[0]["codes"] for name in NAMES]
+    assert {codes[0] for codes in expected if len(codes) == 1} == set(RULES)
+
+
+@pytest.mark.parametrize(
+    ("job", "group", "index"),
+    [
+        pytest.param(job, group, index, id=f"{job}-{group}-{checker.name}")
+        for job, policy in POLICIES.items()
+        for group in ("files", "pane", "present", "gone")
+        for index, checker in enumerate(getattr(policy, group))
+    ],
+)
+def test_a_checker_that_is_deleted_or_always_proves_fails_a_case(job, group, index, evidence):
+    checkers = getattr(POLICIES[job], group)
+    cases = [evidence(name) for name in corpus.named(job)]
+    for stand_in in ([], [Checker("Anything", lambda *_: {})]):
+        weak = POLICIES[job]._replace(
+            **{group: (*checkers[:index], *stand_in, *checkers[index + 1 :])}
+        )
+        assert any(codes_of(weak.check(*rest)) != each.settings["codes"] for each, *rest in cases)
+
+
+def test_evidence_comes_back_from_an_archive_as_it_went_in(evidence):
+    for _, case, look in map(evidence, LIVE):
+        saved = json.loads(json.dumps([codec.encode(case), codec.encode(look)]))
+        assert (codec.decode(type(case), saved[0]), codec.decode_look(saved[1])) == (case, look)
