@@ -130,3 +130,9 @@ def test_bad_usage_exits_with_2(words):
 
 def test_an_empty_folder_says_so(tmp_path):
     assert run("lint", tmp_path) == (0, "Found no evidence to check.\n", "")
+
+
+def test_a_working_directory_that_is_gone_is_named(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tmp_path.rmdir()
+    assert "working directory" in run("lint", "record.json").stderr

@@ -124,3 +124,10 @@ def test_a_long_run_shows_a_bar_on_a_terminal(copy):
     assert b"Reading" in drawn
     assert json.loads(done.stdout)["summary"]["proved"] > 20
     assert subprocess.run(command, capture_output=True, check=True).stderr == b""
+
+
+def test_a_locale_with_no_tick_still_gets_its_report(copy):
+    env = os.environ | {"PYTHONIOENCODING": "latin-1"}
+    done = spawn(*copy().arguments("record.json"), env=env, encoding="latin-1")
+    assert (done.status, done.stderr) == (0, "")
+    assert "? The record file fits its schema" in done.stdout

@@ -87,3 +87,9 @@ def test_a_state_and_a_record_may_lie_outside(copy, tmp_path):
     assert report["findings"] == []
     assert "draft_has_recorded_hash" in report["checked"][0]["proved"]
     assert "the state is not under --root" in str(report)
+
+
+def test_a_folder_above_the_root_is_still_held_to_it(case, tmp_path):
+    (case.folder / "record.json").rename(tmp_path / "record.bak")
+    (case.folder / "record.json").symlink_to(tmp_path / "record.bak")
+    assert case.codes(tmp_path) == ["PP101"]

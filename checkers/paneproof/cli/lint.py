@@ -1,5 +1,6 @@
 """`paneproof lint`."""
 
+import io
 import os
 import sys
 import time
@@ -47,9 +48,15 @@ def command(
     )
     if not (paths or state or config) or "" in paths:
         raise click.UsageError("Give a PATH to check.")
+    try:
+        os.getcwd()
+    except OSError:
+        raise click.UsageError("The working directory no longer exists.") from None
     tree = Rooted(root) if root else Tree()
     sections = lint(paths, tree, state=state, config=config, endings=endings, track=_track)
     report = Report(sections, tree)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Not every locale has a tick.
     click.echo(FORMATS.get(form or options.given("format"), FORMATS["full"])(report))
     sys.exit(1 if report.findings else 0)
 

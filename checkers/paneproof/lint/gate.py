@@ -9,10 +9,9 @@ from paneproof.lint.section import BLOCKED, NEEDS_A_PANE, Section
 from paneproof.lint.state import State
 from paneproof.lint.tree import Tree
 from paneproof.observe import files
-from paneproof.observe.probes import GATE, load_workers
+from paneproof.observe.probes import load_workers
 from paneproof.proof.evidence import ABSENT, Json, Probe
 from paneproof.proof.policy import PROBE
-from paneproof.proof.verdict import Place
 
 
 def check_pending(state: State, config: str | None, tree: Tree) -> Iterator[Section]:
@@ -28,8 +27,7 @@ def check_pending(state: State, config: str | None, tree: Tree) -> Iterator[Sect
     for index, row in enumerate(state.probes):
         if row["status"] != "pending":
             continue
-        place = Place(state.path + GATE, pointer=f"/records/{index}")
-        section = Section("probe", place, row["agent"])
+        section = Section("probe", state.probe_place(index), row["agent"])
         original = os.path.join("/", row["config_path"])  # Never relative: see `Rooted`.
         if not config and files.presence(original, tree.locate) != original:
             section.skip("it needs the config (--config)", *PROBE.files)

@@ -6,16 +6,14 @@ from functools import partial
 
 from paneproof.lint import archives
 from paneproof.lint.archives import Archive
-from paneproof.lint.kinds import ARCHIVE_NAME
 from paneproof.lint.section import BLOCKED, Section
+from paneproof.lint.spares import Spares, is_launch, is_sealed
 from paneproof.lint.state import State
-from paneproof.observe.ledger import BOOTSTRAP as BOOTSTRAP_FILE
-from paneproof.observe.probes import GATE
 from paneproof.proof import dispatch, prompt, rules, snapshot
 from paneproof.proof.evidence import ABSENT, File, Json, Look, Vacancy, subject_of
 from paneproof.proof.policy import BOOTSTRAP, PROBE
 from paneproof.proof.processes import identity_of_shell
-from paneproof.proof.verdict import Place, Refusal, Unchecked
+from paneproof.proof.verdict import Refusal, Unchecked
 from paneproof.store.archive import folder, seal_of
 
 _SEALED = Unchecked("receipt_is_sealed", "The receipt is as it was written")
@@ -23,7 +21,6 @@ _CLOSURE = Unchecked("closure_is_sealed", "The closure is as it was written")
 _ARCHIVED = Unchecked("receipt_is_the_archives", "The receipt says what its archive shows")
 _AGREES = Unchecked("receipt_is_the_states", "The receipt agrees with the state")
 _NO_ARCHIVE = "the receipt has no archive"
-_RESOLUTION = "Codex bootstrap not_sent: "
 # The foreman proves these too, and they need only files.
 _OF_THE_DRAFT = (
     dispatch.snapshot_is_unchanged,
@@ -38,41 +35,21 @@ Flaws = Iterator[str]  # each finishes the sentence "The receipt ..."
 class Receipts:
     def __init__(self, state: State) -> None:
         self._state, self._books = state, state.books
-        self._outcomes = self._books.bootstrap["outcomes"]
-        self._launches = [row for row in self._books.dispatches.values() if _is_launch(row)]
 
     def checks(self) -> list[Callable[[], Section]]:
         """One for each receipt, and one for each archive that no receipt names."""
-        probes = [(i, row) for i, row in enumerate(self._state.probes) if row["closure"]]
-        rows = [*self._outcomes, *self._state.probes, *self._launches]
-        named = {row.get("paneproof", {}).get("archive", {}).get("name") for row in rows}
-        spare = [name for name in self._archive_names() if name not in named]
-        if spare:
-            self._begun = {(row["dispatch"], row["at"]): i for i, row in enumerate(self._outcomes)}
-            self._recovered = {row["dispatch"] for row in self._outcomes}
-            self._gated = {row["agent"]: i for i, row in enumerate(self._state.probes)}
+        outcomes, probes = self._books.bootstrap["outcomes"], self._state.probes
+        closed = [(i, row) for i, row in enumerate(probes) if row["closure"] or is_sealed(row)]
+        launches = [row for row in self._books.dispatches.values() if is_launch(row)]
         return [
-            *(partial(self._outcome, index, row) for index, row in enumerate(self._outcomes)),
-            *(partial(self._probe, index, row) for index, row in probes),
-            *(partial(self._launch, row) for row in self._launches),
-            *(partial(self._spare, name) for name in spare),
+            *(partial(self._outcome, index, row) for index, row in enumerate(outcomes)),
+            *(partial(self._probe, index, row) for index, row in closed),
+            *(partial(self._launch, row) for row in launches),
+            *Spares(self._state).checks([*outcomes, *probes, *launches]),
         ]
 
-    def _archive_names(self) -> list[str]:
-        try:
-            names = os.listdir(self._state.locate(folder(self._state.path)))
-        except OSError:
-            return []  # Each receipt will say that its archive is missing.
-        return sorted(filter(ARCHIVE_NAME.fullmatch, names))
-
-    def _outcome_place(self, index: int) -> Place:
-        return Place(self._state.path + BOOTSTRAP_FILE, pointer=f"/outcomes/{index}")
-
-    def _probe_place(self, index: int) -> Place:
-        return Place(self._state.path + GATE, pointer=f"/records/{index}")
-
     def _outcome(self, index: int, row: Json) -> Section:
-        section = Section("receipt", self._outcome_place(index), row["dispatch"])
+        section = Section("receipt", self._state.outcome_place(index), row["dispatch"])
         if self._books.state:
             _settle(section, _AGREES, self._unlike_state(row))
         else:
@@ -84,9 +61,9 @@ class Receipts:
         return section
 
     def _probe(self, index: int, row: Json) -> Section:
-        section = Section("receipt", self._probe_place(index), row["agent"])
+        section = Section("receipt", self._state.probe_place(index), row["agent"])
         _settle(section, _AGREES, _unlike_closure(row, (row["agent"], row["pane_id"])))
-        if row.get("paneproof", {}).keys() & {"archive", "seal"}:
+        if is_sealed(row):
             self._ours("probe", row, section, _unlike_probe)
         else:
             section.skip(_NO_ARCHIVE, _SEALED, *PROBE.files, *PROBE.pane, *PROBE.present)
@@ -146,57 +123,12 @@ class Receipts:
         yield from _unlike_closure(outcome, subject_of(row))
         yield from _unlike_reconciliation(outcome, row)
 
-    def _spare(self, name: str) -> Section:
-        """A job that stopped before its receipt leaves such an archive. So does an edit."""
-        path = os.path.join(folder(self._state.path), name)
-        section = Section("archive", Place(path))
-        archive = archives.verify(path, None, section, self._state.locate)
-        if archive and not self._state.damaged and (place := self._lost_receipt(archive)):
-            message = f"The receipt of the archive {name} is gone, or no longer names it."
-            section.add([Refusal(rules.RECEIPT_ALTERED, message, place)])
-        return section
-
-    def _lost_receipt(self, archive: Archive) -> Place | None:
-        job, agent = archive.document["job"], archive.look.subject.agent
-        if job == "bootstrap":
-            return self._lost_outcome(archive)
-        if job == "probe" and agent in self._gated:
-            row = self._state.probes[self._gated[agent]]
-            closed_by_us = row["closure"] and row["closure"].get("replayed") is False
-            if closed_by_us and not row.get("paneproof", {}).keys() & {"archive", "seal"}:
-                return self._probe_place(self._gated[agent])
-        row = self._books.dispatches.get(agent, {})
-        if job == "launch" and row.get("status") == "not_sent" and not _is_launch(row):
-            return self._state.row_place(agent)
-        return None
-
-    def _lost_outcome(self, archive: Archive) -> Place | None:
-        first = archive.document.get("outcome", {})
-        name = str(first.get("dispatch"))
-        if (index := self._begun.get((name, str(first.get("at"))))) is not None:
-            row = self._outcomes[index]
-            # If the foreman began it, we may have stopped between the archive and the receipt.
-            ours = archive.case.outcome is ABSENT or (row["closure"] or {}).get("replayed") is False
-            return self._outcome_place(index) if ours and "paneproof" not in row else None
-        if name in self._recovered or name not in self._books.dispatches:
-            return None
-        reconciled = self._books.dispatches[name].get("reconciliation") or {}
-        resolved = self._books.supervision.members.get(name, {}).get("resolution") or {}
-        ended = reconciled.get("observed_state") == "absent"
-        ended = ended or resolved.get("outcome", "").startswith(_RESOLUTION)
-        return self._state.row_place(name) if ended else None
-
 
 def _settle(section: Section, obligation: Unchecked, flaws: Flaws) -> None:
     messages = (f"The receipt {flaw}." for flaw in flaws)
     section.settle(
         obligation, (Refusal(rules.RECEIPT_ALTERED, each, section.place) for each in messages)
     )
-
-
-def _is_launch(row: Json) -> bool:
-    """Whether `apply` closed this dispatch's pane before it had sent anything."""
-    return "paneproof" in row and bool(row["paneproof"].keys() & {"archive", "closure", "seal"})
 
 
 def _unlike_closure(row: Json, subject: tuple[str, str]) -> Flaws:

@@ -9,7 +9,8 @@ from paneproof.lint.kinds import SIDECARS
 from paneproof.lint.section import Section, fits
 from paneproof.observe import documents, files
 from paneproof.observe.files import Locate
-from paneproof.observe.ledger import SUPERVISION, Books, Watch
+from paneproof.observe.ledger import BOOTSTRAP, SUPERVISION, Books, Watch
+from paneproof.observe.probes import GATE
 from paneproof.proof import rules
 from paneproof.proof.evidence import ABSENT, Absent, Case, Json
 from paneproof.proof.verdict import Place, Refusal, Unchecked, Verdict
@@ -75,6 +76,12 @@ class State:
 
     def row_place(self, name: str, rest: str = "") -> Place:
         return Place(self.path, pointer=f"/recovery/dispatches/{self._rows[name]}{rest}")
+
+    def outcome_place(self, index: int) -> Place:
+        return Place(self.path + BOOTSTRAP, pointer=f"/outcomes/{index}")
+
+    def probe_place(self, index: int) -> Place:
+        return Place(self.path + GATE, pointer=f"/records/{index}")
 
     def placed(self, verdict: Verdict, case: Case) -> Verdict:
         """Checkers see rows and not files, so it falls to lint to say where a row is."""

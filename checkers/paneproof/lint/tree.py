@@ -27,7 +27,8 @@ class Tree:
 
     def shown(self, path: str) -> str:
         """The path for a report: one that an editor in the working directory can open."""
-        return os.path.normpath(path).removeprefix(os.path.join(os.getcwd(), ""))
+        path = os.path.normpath(path)
+        return path.removeprefix(os.path.join(os.getcwd(), "")) or path
 
     def is_folder(self, path: str) -> bool:
         try:
@@ -84,6 +85,10 @@ class Rooted(Tree):
 
     def shown(self, path: str) -> str:
         return super().shown(self._given + os.path.normpath(path) if os.path.isabs(path) else path)
+
+    def walk(self, top: str) -> Iterator[str | Refusal]:
+        for entry in super().walk(top):  # A folder outside the root may have the root below it.
+            yield entry if isinstance(entry, Refusal) or os.path.isabs(entry) else self.spell(entry)
 
     def _inside(self, given: str) -> str | None:
         for path in (os.path.abspath(given), os.path.realpath(given)):

@@ -44,7 +44,7 @@ def parse(file: File) -> Any:
         rule, place = rules.INVALID_JSON, Place(file.path, error.lineno, error.colno)
         cause = f"is not JSON: {error.msg} (line {error.lineno}, column {error.colno})"
     except ValueError:
-        rule, cause = rules.INVALID_JSON, "holds a number that is out of range"
+        rule, cause = rules.INVALID_JSON, "holds NaN, Infinity or a number out of range"
     except _RepeatedKey as error:
         rule, cause = rules.REPEATED_KEY, f"repeats the key {quoted(error)}"
     except RecursionError:

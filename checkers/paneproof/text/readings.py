@@ -7,7 +7,7 @@ only a reading that has the recorded hash.
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from itertools import combinations, islice, product
+from itertools import combinations, islice, product, zip_longest
 
 from paneproof.text.flat import Flat, flat
 
@@ -29,6 +29,13 @@ def width(text: str) -> int:
 def readings(draft: str, known: Sequence[str]) -> Iterator[str]:
     """Yield readings of `draft`, the likeliest first. Each `known` string is put in as it is."""
     draft = draft.lstrip("\r\n").rstrip()
+    # A copy from a web page or a chat has no-break spaces. So may the prompt itself.
+    forms = dict.fromkeys([draft, draft.replace("\xa0", " ")])
+    for turn in zip_longest(*(_readings(form, known) for form in forms)):
+        yield from filter(None, turn)
+
+
+def _readings(draft: str, known: Sequence[str]) -> Iterator[str]:
     pieces = _pieces(draft, known)
     rows = draft.split("\n")
     widest = max(map(width, rows))
