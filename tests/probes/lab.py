@@ -127,6 +127,18 @@ class Lab:
         assert codes(reading) == ["PP611"]
         return reading
 
+    def hang(self):
+        """Have Codex stay at its first screen. Returns the flags that give up on it at once."""
+        self.install(start="hang")
+        self.once(
+            lambda call: any("process" in note for note in self.notes),
+            lambda: self.server.wait_for(lambda: self.pane.get().get("agent")),
+        )
+        return ["--startup-timeout", "0"]
+
+    def finish_starting(self):
+        os.kill(self.pane.processes()["foreground_processes"][0]["pid"], signal.SIGUSR1)
+
     def answer(self):
         """Trust the folder, as the user would."""
         kind, pane = self.row["kind"], self.pane

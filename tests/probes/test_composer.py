@@ -26,7 +26,7 @@ def styled(sgr, text):
 
 def composer(kind, first, *more):
     rows = {
-        "codex": [f"› {first}", *(f"  {row}" for row in more), "", "  gpt-6-sol low · ~/shop"],
+        "codex": [f"› {first}", *(f"  {row}" for row in more), "", "  100% context left"],
         "claude": [RULE, f"❯\xa0{first}", *(f"  {row}" for row in more), RULE, "  ? for shortcuts"],
         "grok": [f"╭{RULE}╮", f"│ ❯ {first} │", *(f"│   {row} │" for row in more), f"╰{RULE}╯"],
     }
@@ -128,6 +128,12 @@ def test_the_startup_footer_counts_only_as_the_last_row():
     footer = "  Waiting for startup  · esc cancel"
     assert read("codex", f"› {styled('2', PLACEHOLDER)}\n\n{footer}").starting
     assert not read("codex", f"{footer}\n{composer('codex', '')}").starting
+
+
+@pytest.mark.parametrize("status", ["  GPT-6-Sol", "  o9 low · ~/shop"])
+def test_codexs_status_row_is_its_footer_unless_it_could_be_the_whole_draft(status):
+    assert read("codex", f"› /status\n\n{status}").draft == "/status"
+    assert read("codex", f"›\n\n{status}").shows is Shows.DRAFT
 
 
 def test_a_warning_beside_the_hint_does_not_mean_that_codex_has_started():

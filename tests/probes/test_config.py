@@ -21,6 +21,7 @@ def test_the_digests_are_the_foremans_whatever_is_not_exported(tmp_path, version
     config = load(DATA / "config.json") | {"schema_version": version, "role_costs": {}}
     for each in config["worker_kinds"] if version > 7 else ():
         each |= {"model_label": "new", "note": 1, "tier_routing": None, "assignment_scoped": False}
+        each["slash_enter_count"] = float(each.get("slash_enter_count", 1))
     save(path := tmp_path / "config.json", config)
     assert {name: digest(each) for name, each in load_workers(str(path)).items()} == DIGESTS
 

@@ -57,10 +57,17 @@ def test_an_open_dialog_is_refused_with_the_recovery_object(lab):
 
 
 def test_the_startup_footer_is_waited_out(lab):
-    lab.install(delay=2.5)
-    lab.reading("--startup-timeout", "1.5")
-    lab.assert_retained("startup")
+    lab.reading(*lab.hang())
+    lab.tap.calls.clear()
+    lab.once(lambda call: len(lab.calls("pane.read")) == 4, lab.finish_starting)
     lab.closed()
+
+
+def test_a_startup_footer_that_stays_is_refused(lab, impatient):
+    lab.reading(*lab.hang())
+    lab.pane.submit("/status")
+    lab.pane.await_text("Waiting for startup")
+    assert lab.preserved().codes == ["PP610"]
 
 
 def test_a_draft_is_refused_until_it_is_cleared(retained):

@@ -6,6 +6,7 @@ import pytest
 
 from paneproof.proof.evidence import digest
 from paneproof.proof.workers import export
+from paneproof.store import writer
 from probes.lab import KINDS, codes, entry
 from scene import load, run
 
@@ -41,8 +42,7 @@ def test_a_codex_that_looks_ready_before_its_dialog_gets_no_key(lab, dialog):
 
 
 def test_a_start_that_never_ends_is_retained(lab):
-    lab.install(start="hang")
-    assert codes(lab.reading("--startup-timeout", "1.5")) == ["PP610"]
+    assert codes(lab.reading(*lab.hang())) == ["PP610"]
     assert lab.received() == []
     lab.assert_retained("startup")
 
@@ -138,8 +138,13 @@ def test_an_agent_that_was_never_bound_is_left_open_and_still_gates(lab, monkeyp
 def test_a_failed_close_keeps_the_first_cause_and_gates_until_resolved(lab):
     lab.configure(entry("claude", usage_marker="Estimated cost"))
     lab.install("claude", usage="no-limits")
-    lab.refuse("pane.close")
-    error = lab.reading("--marker-timeout", "1500")["error"]
+
+    def await_the_view():
+        lab.pane.await_text("esc to close")
+        lab.refuse("pane.close")
+
+    lab.once(lab.is_after_enter, await_the_view)
+    error = lab.reading("--marker-timeout", "0")["error"]
     assert error["code"] == "parse_error"
     assert "shows no limit. The probe was kept: Herdr refused pane.close" in error["message"]
     assert lab.reading()["error"]["details"]["failure_kind"] == "probe_cleanup_unproved"
@@ -182,10 +187,17 @@ def test_an_unwritable_startup_row_is_no_reason_to_close_over_a_dialog(lab):
     assert [note["agent"] for note in lab.notes] == [done.error["details"]["agent"]]
 
 
-def test_an_unwritable_startup_row_leaves_ordinary_cleanup_in_force(lab):
-    lab.install(delay=2)
-    lab.block_the_gate()
-    assert lab.run("measure", "--startup-timeout", "1.5").error["error"] == "state_error"
+def test_an_unwritable_startup_row_leaves_ordinary_cleanup_in_force(lab, monkeypatch):
+    write = writer.write_json
+
+    def fail_at_the_gate(path, document):
+        if path == str(lab.gate):
+            lab.block_the_gate()
+            lab.finish_starting()
+        return write(path, document)
+
+    monkeypatch.setattr(writer, "write_json", fail_at_the_gate)
+    assert lab.run("measure", *lab.hang()).error["error"] == "state_error"
     assert lab.received() == []
     lab.assert_nothing_left()
 

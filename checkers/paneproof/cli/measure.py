@@ -43,7 +43,7 @@ def command(
 ) -> None:
     """Read how much of each billing window is left, through disposable probes."""
     timing = Timing(startup_timeout, marker_timeout / 1000, marker_poll_interval, composer_settle)
-    with _terminated_as_interrupted():
+    with _interrupted_once():
         snapshot = measure(options.context(), agents=agents, timing=timing)
     if output.wants_json():
         output.print_json(snapshot)
@@ -55,13 +55,22 @@ def command(
 
 
 @contextmanager
-def _terminated_as_interrupted() -> Iterator[None]:
-    """So that a supervisor's SIGTERM, like Ctrl-C, closes or gates each probe first."""
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+def _interrupted_once() -> Iterator[None]:
+    """SIGTERM acts as Ctrl-C does. Later signals are ignored while probes are closed or gated."""
+    before = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+
+    def interrupt(*_: object) -> None:
+        for number in before:
+            signal.signal(number, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
     try:
+        for number, handler in before.items():
+            signal.signal(number, handler if handler is signal.SIG_IGN else interrupt)
         yield
     finally:
-        signal.signal(signal.SIGTERM, before)
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def _show(snapshot: Json) -> None:

@@ -4,7 +4,6 @@ import os
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed, wait
-from contextlib import suppress
 
 from paneproof.errors import PaneproofError
 from paneproof.jobs.context import Context
@@ -114,9 +113,7 @@ def _run_all(probings: list[Probing], cwd: str, stop: threading.Event) -> None:
         except BaseException as interruption:
             # Each probe is closed or gated, under the lock, before the interruption goes on.
             stop.set()
-            while not all(future.done() for future in futures):
-                with suppress(KeyboardInterrupt):
-                    wait(futures)
+            wait(futures)
             for probing in probings:
                 if probing.error and "agent" in probing.error.details:
                     interruption.add_note(probing.error.message)

@@ -23,6 +23,7 @@ FAILURE_KINDS = {"startup": "startup_dialog_pending", "cleanup": "probe_cleanup_
 # Claude would otherwise draw a predicted prompt in its composer.
 _ENV = {"claude": {"CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": "false"}}
 _AT_STARTUP = {rules.DIALOG_OPEN, rules.STILL_STARTING, rules.COMPOSER_HIDDEN}
+_LAUNCH_SECONDS = 15.0  # at least, since a probe with no bound process must be closed by hand
 _CLEANUP_SECONDS = 5.0
 
 
@@ -95,7 +96,9 @@ class Probing:
         self.gate.note(row)
         self._checkpoint()
         arguments = our_arguments(self.worker, row["tier"])
-        row["process"] = pane.start(row["tier"], arguments, self.timing.startup)
+        row["process"] = pane.start(
+            row["tier"], arguments, max(self.timing.startup, _LAUNCH_SECONDS)
+        )
         self._driver = driver = Driver(pane, row, self.worker, self.timing.settle)
         self.gate.note(row)
         self.state = driver.await_composer(self.timing.startup, watch=self._watch_start).rest

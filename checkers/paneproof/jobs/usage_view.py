@@ -19,7 +19,7 @@ class UsageView:
     def __init__(self, driver: Driver, worker: Json) -> None:
         self.driver, self.worker = driver, worker
         self._command, self._marker = worker["usage_prompt"], worker["usage_marker"]
-        self._at_enter = ""  # the screen on which Enter was last pressed
+        self._pressed_on = ""  # the screen that got our last key
 
     def read(
         self, seconds: float, patience: float, checkpoint: Callable[[], None]
@@ -29,7 +29,7 @@ class UsageView:
         `checkpoint` may raise. It is not called while that would leave a step half done.
         """
         self.driver.put(self._command, typed=self.worker["slash_delivery"] == "type")
-        self._at_enter = self.driver.submit(self._command, _ECHO_SECONDS).screen.text
+        self._pressed_on = self.driver.submit(self._command, _ECHO_SECONDS).screen.text
         failure: PaneproofError = HerdrError(f"The usage view never showed {quoted(self._marker)}.")
         usage, since, nudges = None, 0.0, 0
         for spent in polls(max(seconds, 2 * self.driver.settle)):
@@ -54,14 +54,16 @@ class UsageView:
     def _nudge(self) -> bool:
         """A completion menu can swallow an Enter, and the limits can be on a later tab."""
         sight, tab = self.driver.see(), self.worker["dialog_next_tab_keys"]
-        # On an unchanged screen the last Enter may be unread, and the next would follow it blind.
-        if sight.can_submit(self._command) and sight.screen.text != self._at_enter:
-            self._at_enter, keys = sight.screen.text, ["enter"]
+        if sight.screen.text == self._pressed_on:
+            return False  # The last key may be unread, and another would follow it blind.
+        if sight.can_submit(self._command):
+            keys = ["enter"]
         elif tab and self._is_open(sight) and self._marker not in sight.screen.text:
             keys = tab
         else:
             return False
         self.driver.press(sight, keys)
+        self._pressed_on = sight.screen.text
         return True
 
     def dismiss(self) -> None:

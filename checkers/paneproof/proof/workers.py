@@ -78,6 +78,7 @@ def export(entry: Json) -> Json:
     """The entry with its defaults filled in. Its `digest` is the foreman's `config_sha256`."""
     worker = {key: entry[key] for key in _REQUIRED}
     worker |= {key: entry.get(key, default) for key, default in _DEFAULTS.items()}
+    worker["slash_enter_count"] = int(worker["slash_enter_count"])  # JSON Schema lets 2.0 in.
     worker["tiers"] = {
         name: {"model": row["model"], "effort": None}
         | row

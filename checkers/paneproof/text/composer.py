@@ -15,7 +15,8 @@ _CURSOR = re.compile(r" +[›❯] \w")
 _DIALOG_HINT = re.compile(r"(?i)\benter\b.{0,12}(confirm|continue|select|accept|choose)")
 _VIEW_HINT = re.compile(r"(?i)\besc\W{1,3}(to )?(close|cancel|exit|dismiss|(go )?back)")
 _CODEX_WAITING = re.compile(r"Waitingforstartup(·esccancel)?")
-_CODEX_FOOTER = re.compile(r"for shortcuts|Waiting for startup| · |context left")
+_CODEX_HINT = re.compile(r"for shortcuts|Waiting for startup|context left")
+_CODEX_STATUS = re.compile(r"(?i) · |^ +gpt-")
 _CODEX_STARTING = re.compile(r"─*(\?forshortcuts)?(⚠.*)?")
 _FOLDED_INPUT = re.compile(r"\[(Pasted|Image)")
 _SHELL_ESCAPE = re.compile(r"• You ran |! ")
@@ -110,9 +111,13 @@ def _codex_footer(rows: list[Row]) -> int:
     """With no rule under the composer, the footer is the last block, if it reads like one."""
     last = max(i for i, row in enumerate(rows) if row.text.strip())
     blank = max((i for i in range(last) if not rows[i].text.strip()), default=None)
-    if blank is not None and any(_CODEX_FOOTER.search(row.text) for row in rows[blank:]):
-        return blank
-    return len(rows)
+    if blank is None:
+        return len(rows)
+    # Under a bare glyph, where the placeholder would be, a status row could as well be a draft.
+    has_content = len(flat("".join(row.text for row in rows[:blank]))) > 1
+    marks = (_CODEX_HINT, _CODEX_STATUS) if has_content else (_CODEX_HINT,)
+    is_footer = any(mark.search(row.text) for mark in marks for row in rows[blank:])
+    return blank if is_footer else len(rows)
 
 
 class Transcript(NamedTuple):

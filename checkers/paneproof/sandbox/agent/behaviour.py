@@ -18,7 +18,7 @@ class Behaviour(NamedTuple):
     version: str = NEW_CODEX
     """The Codex to imitate. The old one prints its status inline and words its error otherwise."""
     start: str = "ok"
-    """`fail` exits soon after it gets a draft, `die` exits at once, `hang` never gets further."""
+    """`fail` exits soon after it gets a draft, `die` exits at once, `hang` waits for SIGUSR1."""
     delay: float = 0.0
     """Seconds spent starting."""
     dialog: str | None = None

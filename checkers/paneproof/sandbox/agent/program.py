@@ -67,10 +67,12 @@ def main() -> None:
         _pose_as([behaviour.kind, *args])
     if behaviour.start == "die":
         sys.exit(behaviour.error_line())
+    state = State(behaviour, time.monotonic())
+    signal.signal(signal.SIGUSR1, lambda *_: state.finish_starting())
     display = Display(inline="--no-alt-screen" in args)
     display.open()
     try:
-        _run(State(behaviour, time.monotonic()), display, args, log=f"{path}.inputs")
+        _run(state, display, args, log=f"{path}.inputs")
     except Exit as leaving:
         display.close()
         _write(leaving.text)

@@ -51,6 +51,9 @@ class State:
         elif self.behaviour.start == "ok":
             self._open_composer()
 
+    def finish_starting(self) -> None:
+        self.behaviour = self.behaviour._replace(start="ok")
+
     def receive(self, event: str) -> None:
         """Take one paste, one key or one run of typed text."""
         if event == "\x03" and not self.draft:
