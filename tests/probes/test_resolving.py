@@ -37,6 +37,14 @@ def test_a_closed_row_replays_with_no_call(retained):
     assert (retained.tap.calls, retained.row) == ([], receipt)
 
 
+def test_one_empty_read_is_not_enough(retained):
+    def is_after_the_first_read(call):
+        return call.method == "pane.get" and retained.calls("pane.read")
+
+    retained.once(is_after_the_first_read, lambda: retained.pane.type("late"))
+    assert retained.preserved("--dry-run").codes == ["PP613"]
+
+
 def test_a_dry_run_proves_it_all_and_changes_nothing(retained):
     retained.pane.report_session("first")
     gate = retained.gate.read_bytes()

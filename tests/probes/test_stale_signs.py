@@ -11,12 +11,12 @@ from paneproof.observe.terminal import is_line_buffered
 from probes.lab import codes, entry
 
 
-def say_working_after_the_view(lab):
+def say_after_enter(lab, status):
     def rewrite(call, reply):
         reply = json.loads(reply)
         if call.method == "session.snapshot" and "enter" in lab.sent:
             for agent in reply["result"]["snapshot"]["agents"]:
-                agent["agent_status"] = "working"
+                agent["agent_status"] = status
         return json.dumps(reply).encode() + b"\n"
 
     lab.tap.after = rewrite
@@ -24,16 +24,25 @@ def say_working_after_the_view(lab):
 
 def test_the_configs_idle_marker_overrules_a_stale_working(lab):
     lab.configure(entry("grok"))
-    say_working_after_the_view(lab)
+    say_after_enter(lab, "working")
     assert lab.reading("--marker-poll-interval", "0.1")["headroom_pct"] == 82
     lab.assert_nothing_left()
 
 
 def test_with_no_marker_a_working_agent_is_kept(lab, impatient):
-    say_working_after_the_view(lab)
+    say_after_enter(lab, "working")
     lab.once(lab.is_after_escape, lambda: lab.pane.await_text("Ask Codex"))
     assert codes(lab.reading()) == ["PP608"]
     lab.assert_retained("cleanup")
+
+
+def test_a_view_with_no_marker_that_herdr_calls_blocked_gets_no_key(lab, impatient):
+    lab.configure(entry("claude", dialog_next_tab_keys=["tab"]))
+    lab.install("claude", usage="no-limits")
+    say_after_enter(lab, "blocked")
+    lab.once(lab.is_after_enter, lambda: lab.pane.await_text("esc to close"))
+    reading = lab.reading("--marker-timeout", "0", "--marker-poll-interval", "0")
+    assert (codes(reading), lab.sent) == (["PP608", "PP612"], ["/usage", "enter"])
 
 
 @pytest.mark.skipif(not os.path.isdir("/proc/self"), reason="it opens the terminal through /proc")
