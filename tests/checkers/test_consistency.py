@@ -81,5 +81,6 @@ def test_a_row_at_odds_with_the_rest(kind, row, change, flaw):
 def test_what_is_consistent():
     session = SESSION | {"kind": "path"}
     assert flaws("probes", lambda gate: gate["records"][0].update(native=session)) == []
+    assert flaws("bootstrap", lambda file: file["outcomes"][0].update(closure=None)) == []
     assert flaws("state", lambda state: state.pop("recovery")) == []
     assert flaws("config", lambda config: config.update(schema_version=6, worker_kinds=0)) == []

@@ -68,7 +68,8 @@ def draft_has_recorded_hash(case: Case) -> Finding:
         return _differs(case, failure, f"The draft is longer than {_MAX_DRAFT} characters.")
     for path in paths:
         if flat(path) not in flat(draft):
-            return _differs(case, failure, f"The draft does not name {path}.", path)
+            index = _parting(flat(draft), flat(path), paths)
+            return _differs(case, failure, f"The draft does not name {path}.", index)
     # A reading costs about as much for each row as for 64 bytes hashed.
     cost = len(draft) + 64 * draft.count("\n") + len(common.content) + len(brief.content)
     for text in islice(readings(draft, paths), min(_MAX_READINGS, 8 + _MAX_HASHED_BYTES // cost)):
@@ -88,16 +89,19 @@ def _names_role(text: str, role: str, paths: tuple[str, str]) -> bool:
     return re.search(rf"(?<![\w#])(?:{spellings})(?![\w#])", text) is not None
 
 
-def _differs(case: Case, failure: Failure, message: str, expected: str = "") -> Refusal:
-    """Point to where the draft parts from `expected`, or else to the draft's start."""
-    screen, wanted = failure.screen, flat(expected)
-    start, end = len(flat(screen.text[: failure.draft])), failure.metadata.start()
-    length = 0
-    while length < len(wanted) and screen.flat.find(wanted[: length + 1], start, end) >= 0:
-        length += 1
-    found = screen.flat.rfind if expected == case.dispatch["brief"] else screen.flat.find
-    index = found(wanted[:length], start, end) + length
-    return Refusal(rules.DRAFT_DIFFERS, message, _place(case, failure, index))
+def _parting(draft: str, path: str, paths: tuple[str, str]) -> int:
+    """Where the flat draft parts from a path that it lacks. The other path may begin alike."""
+    for whole in map(flat, paths):
+        draft = draft.replace(whole, " " * len(whole))
+    while path not in draft:
+        path = path[:-1]
+    return draft.find(path) + len(path)
+
+
+def _differs(case: Case, failure: Failure, message: str, index: int = 0) -> Refusal:
+    """`index` counts the draft's flat characters."""
+    start = len(flat(failure.screen.text[: failure.draft]))
+    return Refusal(rules.DRAFT_DIFFERS, message, _place(case, failure, start + index))
 
 
 @proves("The draft's launch metadata is the dispatch's")

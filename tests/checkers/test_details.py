@@ -1,0 +1,68 @@
+"""What no fixture can reach: bounds, the shapes of verdicts, and checkers outside a policy."""
+
+import pytest
+
+from paneproof.proof import codec, prompt, rules
+from paneproof.proof.evidence import Case, File, Subject, sha256
+from paneproof.proof.launch import nothing_is_left
+from paneproof.proof.verdict import Place, Proof, Refusal
+
+
+def test_verdicts_as_json():
+    proof = Proof("it_holds", "It holds", Subject("worker", "w1:p1"), {"pid": 7})
+    assert proof.as_json() == {"obligation": "it_holds", "claim": "It holds", "facts": {"pid": 7}}
+    rule = rules.NO_DRAFT
+    head = {"code": "PP303", "name": rule.name, "message": "No.", "help": rule.help}
+    assert Refusal(rule, "No.").as_json() == head
+    assert Refusal(rule, "No.", Place("/a", 2)).as_json() == head | {"path": "/a", "line": 2}
+
+
+def test_the_codecs_own_words_can_be_data(evidence):
+    _, case, look = evidence("bootstrap/valid")
+    case = case._replace(report="/srv/unknown", origin=case.origin | {"unknown": 1})
+    look = look._replace(processes=(look.shell._replace(cwd="absent"),))
+    assert codec.decode(Case, codec.encode(case)) == case
+    assert codec.decode_look(codec.encode(look)) == look
+
+
+def test_the_codec_takes_only_strict_base64():
+    with pytest.raises(ValueError, match="base64"):
+        codec.decode(File, {"path": "/a", "content": "YQ?==", "modified": 0})
+
+
+def test_the_foremans_ending_is_known_by_its_digest(evidence, monkeypatch):
+    """Its words are not in this repository, so another sentence stands in."""
+    case = evidence("snapshot/ending-unvouched")[1]
+    known = sha256(b"Repeatthesevaluesatthetopofyourreport.")
+    monkeypatch.setattr(prompt, "_FOREMAN_ENDING_SHA256", known)
+    assert prompt.ending_is_known(case).facts == {"ending_sha256": known}
+
+
+@pytest.mark.parametrize(("size", "tries"), [(0, 20_000), (1 << 20, 8 + 127), (16 << 20, 8 + 7)])
+def test_the_search_for_a_reading_is_bounded(evidence, monkeypatch, size, tries):
+    case, tried = evidence("bootstrap/valid")[1], []
+    monkeypatch.setattr(prompt, "readings", lambda *_: iter(["wrong"] * 30_000))
+    monkeypatch.setattr(prompt, "prompt_hash", lambda text, *_: tried.append(text))
+    big = File("/srv", bytes(size), 0)
+    verdict = prompt.draft_has_recorded_hash(case._replace(common=big, brief=big))
+    assert (verdict.rule, len(tried)) == (rules.DRAFT_DIFFERS, tries)
+
+
+def test_a_role_inside_a_path_does_not_count_though_the_other_path_begins_it(evidence):
+    case = evidence("snapshot/role-only-in-path")[1]
+    text = "Read /srv and /srv/lab/brief."
+    common, brief = File("/srv", b"", 0), File("/srv/lab/brief", b"", 0)
+    hashed = prompt.prompt_hash(text, b"", b"")
+    metadata = f"Launch metadata: model=m, effort=e, prompt_hash={hashed}."
+    screen = f"Unsent draft:\n{text} {metadata}\nError: account/read failed:"
+    dispatch = case.dispatch | {"context_before_send": {"tier": {"prompt_hash": hashed}}}
+    case = case._replace(dispatch=dispatch, common=common, brief=brief)
+    verdict = prompt.draft_has_recorded_hash(case._replace(snapshot=File("/p", screen.encode(), 0)))
+    assert verdict.message == 'The draft is not for the role "lab".'
+
+
+def test_nothing_is_left_of_a_pane_whose_shell_is_gone(evidence):
+    _, launch, reissued = evidence("launch/other-shell")
+    assert isinstance(nothing_is_left(reissued, launch), Proof)
+    vacancy = evidence("launch/gone")[2]
+    assert isinstance(nothing_is_left(vacancy, launch._replace(shell=None)), Proof)
