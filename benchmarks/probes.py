@@ -2,7 +2,7 @@
 
 from itertools import count
 
-from harness import cost, real_herdr, rig
+from harness import BASELINE, OURS, cost, real_herdr, rig
 from recovery import row, side_by_side
 
 from paneproof import Context, measure
@@ -20,8 +20,7 @@ def new_files(server, workers):
     return folder / "state.json", folder / "config.json"
 
 
-def three_windows(server, program):
-    state, config = new_files(server, [CODEX | {"name": name} for name in "abc"])
+def three_windows(server, program, state, config):
     seconds = cost(server, [*program, "measure", "--state", state, "--config", config]).seconds
     assert not server.call("pane.list")["panes"]
     return seconds
@@ -41,8 +40,12 @@ def run():
     version, codex = max(rig.codex_binaries().items(), default=("stand-in", None))
     with real_herdr(codex=codex) as server:
         server.backend.set("ok") if codex else install_agent(server.bin, "codex")
-        timed = side_by_side(lambda program: three_windows(server, program), 3)
-        yield row(f"`measure` of three windows, Codex {version}", *timed, "3x")
+        workers = [CODEX | {"name": name} for name in "abc"]
+        first = side_by_side(lambda p: three_windows(server, p, *new_files(server, workers)), 3)
+        yield row(f"`measure`, three windows of Codex {version}, new state", *first, "3x")
+        files = {tuple(program): new_files(server, workers) for program in (OURS, BASELINE)}
+        both = side_by_side(lambda p: three_windows(server, p, *files[tuple(p)]), 4)
+        yield row("The same, from the second run on", *(each[1:] for each in both), "3x")
     with real_herdr() as server:
         install_agent(server.bin, "codex", dialog="trust")
         yield row("One `resolve-probe`", *side_by_side(lambda p: resolution(server, p), 5), "1x")

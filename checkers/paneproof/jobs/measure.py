@@ -36,7 +36,8 @@ def measure(
                 windows[_window(worker)] = Probing(context, gate, worker, timing or Timing(), stop)
         for probing in windows.values():
             probing.error = _obstacle(probing)
-        _run_all([each for each in windows.values() if not each.error], cwd, stop)
+        ungated = [each for each in windows.values() if not each.error]
+        _run_all(ungated, cwd, stop, 0 if snapshots.has_read("codex", state) else _HEAD_START)
         for probing in windows.values():
             if probing.error and probing.error.code == "state_error":
                 raise probing.error
@@ -94,13 +95,13 @@ def _obstacle(probing: Probing) -> PaneproofError | None:
     return None
 
 
-def _run_all(probings: list[Probing], cwd: str, stop: threading.Event) -> None:
+def _run_all(probings: list[Probing], cwd: str, stop: threading.Event, head_start: float) -> None:
     codexes = [each for each in probings if each.worker["kind"] == "codex"]
 
     def run(probing: Probing) -> None:
         # Two first starts of Codex in one home race to make its database, and one of them dies.
         if probing in codexes[1:]:
-            codexes[0].started.wait(_HEAD_START)
+            codexes[0].started.wait(head_start)
         probing.run(cwd)
 
     with ThreadPoolExecutor(max(len(probings), 1)) as pool:

@@ -25,6 +25,16 @@ def snapshot(state: Json, at: str, agents: dict[str, Json]) -> Json:
     return made | newest if version >= 6 else made
 
 
+def has_read(kind: str, state: Json) -> bool:
+    """Whether an agent of this kind has ever given a reading, and so has started here before."""
+    for each in state.get("snapshots", []):
+        for reading in each["agents"].values() if isinstance(each.get("agents"), dict) else ():
+            match reading:
+                case {"kind": found, "windows": dict()} if found == kind:
+                    return True
+    return False
+
+
 def append(state: Json, made: Json) -> None:
     agents = {name: _stored(each, made["schema_version"]) for name, each in made["agents"].items()}
     state["snapshots"] = [*state.get("snapshots", []), made | {"agents": agents}][-KEPT:]
