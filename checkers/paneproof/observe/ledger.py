@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from paneproof.errors import Refused
-from paneproof.observe import documents, files
+from paneproof.observe import documents, dossier, files
 from paneproof.observe.files import Locate, as_given
 from paneproof.proof import rules
 from paneproof.proof.evidence import (
@@ -169,6 +169,7 @@ class Books:
             origin_archive=origin_archive(record.get("origin_evidence"), locate),
             report=report,
             endings=tuple(endings),
+            attested=dossier.attested(self.path, name, locate),
         )
 
     def _foreman(self, dispatch: Json, supervision: Watch) -> Json | None:

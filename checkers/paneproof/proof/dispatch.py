@@ -107,6 +107,7 @@ def snapshot_is_unchanged(case: Case) -> Finding:
     now = case.snapshot.receipt["sha256"]
     earlier = (
         case.dispatch.get("paneproof", {}).get("snapshot"),
+        case.attested,
         None if case.outcome is ABSENT else case.outcome["evidence"],
     )
     for receipt in earlier:
