@@ -90,7 +90,7 @@ def test_an_edit_is_replaced_only_by_force():
     shutil.rmtree(folder / "references")
     assert run("install-skill", "codex").error["details"]["files"] == [str(folder / "SKILL.md")]
     assert contents(folder) == {"SKILL.md": "Mine.\n"}
-    assert run("install-skill", "codex", "--force").result
+    assert run("install-skill", "codex", "--replace").result
     assert contents(folder) == contents(SKILL)
 
 

@@ -17,10 +17,10 @@ _SKILL = Path(__file__).parents[1] / "skills" / "paneproof"
 
 @click.command("install-skill")
 @click.argument("agent", type=click.Choice(["claude", "codex"]))
-@click.option("--force", is_flag=True, help="Replace files that differ from this release's.")
+@click.option("--replace", is_flag=True, help="Replace files that differ from this release's.")
 @options.shared_options
 @output.reported()
-def command(agent: str, force: bool) -> None:
+def command(agent: str, replace: bool) -> None:
     """Teach Claude Code or Codex to use paneproof, in every project of this user."""
     home = (
         (os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude") if agent == "claude" else "~/.agents"
@@ -32,8 +32,10 @@ def command(agent: str, force: bool) -> None:
     }
     present = {path: files.read(path, files.SMALL_LIMIT) for path in pages}
     stale = [path for path, old in present.items() if old is ABSENT or old.content != pages[path]]
-    if not force and (edited := [path for path in stale if present[path] is not ABSENT]):
-        message = f"Edited, or from another release: {', '.join(edited)}. --force replaces them."
+    if not replace and (edited := [path for path in stale if present[path] is not ABSENT]):
+        message = (
+            f"Edited, or from another release: {', '.join(edited)}. Pass --replace to replace them."
+        )
         raise PaneproofError("usage_error", message, files=edited)
     for path in stale:
         writer.write(path, pages[path])
