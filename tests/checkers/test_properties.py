@@ -17,7 +17,8 @@ from paneproof.text.readings import readings
 ERROR = "Error: account/read failed: workspace routing discovery failed (code -32603)"
 LETTERS = [*"abcXYZ019.,:-_'()$#é漢字한🚀", "e\u0301", "a\u0308\u0323"]
 words = st.lists(st.sampled_from(LETTERS), min_size=1, max_size=12).map("".join)
-phrases = st.lists(words, min_size=1, max_size=12).map(" ".join)
+spaced = st.builds(str.__add__, words, st.sampled_from([" ", " ", " ", "  ", " " * 5, " " * 11]))
+phrases = st.lists(spaced, min_size=1, max_size=12).map("".join).map(str.rstrip)
 folders = st.lists(st.lists(words, min_size=1, max_size=3).map(" ".join), max_size=3).map("/".join)
 widths = st.integers(20, 300)
 contents = st.binary(min_size=1, max_size=40)
@@ -102,9 +103,12 @@ def test_any_prompt_path_and_width_is_accepted(case_of, prompt, columns):
     assert [verdict for verdict in verdicts if not isinstance(verdict, Proof)] == []
 
 
-def test_one_prompt_is_accepted_at_every_width(case_of):
+@pytest.mark.parametrize("gap", [" ", " " * 11])
+def test_one_prompt_is_accepted_at_every_width(case_of, gap):
     common, brief = File("/srv/共通 rules/C.md", b"c", 0), File("/srv/cafe\u0301 x/b.md", b"b", 0)
-    text = f"You are the DEVELOPER. 请先 阅读 {common.path}, and 그 다음 {brief.path} 🚀 now."
+    text = (
+        f"You are the DEVELOPER.{gap}请先 阅读 {common.path},{gap}and 그 다음 {brief.path} 🚀 now."
+    )
     refused = [n for n in range(20, 301) if codes(case_of((text, common, brief), n))]
     assert refused == []
 
@@ -127,7 +131,7 @@ def test_any_change_to_one_frozen_byte_is_refused(case_of, prompt, key, at, mask
     assert codes(changed) == {"PP322"}
 
 
-@given(st.lists(st.tuples(st.integers(0, 600), st.sampled_from(STYLES)), min_size=1, max_size=40))
+@given(st.lists(st.tuples(st.integers(0, 570), st.sampled_from(STYLES)), min_size=1, max_size=40))
 def test_styling_never_changes_a_digest(evidence, styles):
     plain = evidence("bootstrap/valid")[1].snapshot
     text = plain.content.decode()

@@ -12,6 +12,7 @@ from itertools import combinations, islice, product, zip_longest
 from paneproof.text.flat import Flat, flat
 
 _PLAUSIBLE = 4096  # readings to try for each guess at the terminal's width
+_WIDER, _FEW = 32, 64  # the same for a draft of one line: the guesses, and readings for each
 Choices = list[tuple[str, ...]]  # for each piece of the text, what it may be; likeliest first
 
 
@@ -49,6 +50,8 @@ def _readings(draft: str, known: Sequence[str]) -> Iterator[str]:
         yield "".join(options[0] for options in each)
     for gap in ("", "\n"):
         yield "".join(options[0] for options in choices([(gap,)] * len(rows)))
+    for extra in range(_WIDER):  # One line, with runs of spaces at its row ends.
+        yield from map("".join, islice(product(*choices(_spaces(rows, widest + extra))), _FEW))
     for each in fitted:
         yield from map("".join, islice(product(*each), 1, _PLAUSIBLE))
     yield from _departures(choices([(*gap, "", " ", "\n") for gap in _gaps(rows, widest)]))
@@ -76,18 +79,19 @@ def _pieces(draft: str, known: Sequence[str]) -> list[str | int]:
     return pieces
 
 
-def _gaps(rows: list[str], columns: int) -> Choices:
-    """What each row end hides in a terminal of this width."""
+def _spaces(rows: list[str], columns: int) -> Choices:
+    """What each row end hides in a terminal of this width, if it is no newline."""
     gaps: Choices = []
     for row, following in zip(rows, [*rows[1:], ""], strict=True):
-        room = columns - width(row)
-        if room > 8:
-            gaps.append(("\n", " " * min(room, 1000)))
-        elif room and width(following[:1]) == 2:  # a wide character that did not fit
-            gaps.append((" " * (room - 1), " " * room))
-        else:
-            gaps.append((" " * room,))
+        room = min(columns - width(row), 1000)
+        did_not_fit = room and width(following[:1]) == 2
+        gaps.append((" " * (room - 1), " " * room) if did_not_fit else (" " * room,))
     return gaps
+
+
+def _gaps(rows: list[str], columns: int) -> Choices:
+    """The same, but a row that ends well short of the edge more likely ends in a newline."""
+    return [("\n", gap[-1]) if len(gap[-1]) > 8 else gap for gap in _spaces(rows, columns)]
 
 
 def _departures(choices: Choices) -> Iterator[str]:
