@@ -53,7 +53,12 @@ def check_record(
 
 
 def _check_with(state: State, record: Json, section: Section, endings: Sequence[str]) -> None:
-    case = state.books.case(record, endings)
+    try:
+        case = state.books.case(record, endings)
+    except Refused as error:
+        section.add(error.refusals)
+        section.skip(BLOCKED, *BOOTSTRAP.files)
+        return
     if case.outcome is not ABSENT and case.outcome["closure"]:
         # As in a replay. By now the files may be gone, and a retry may have written the report.
         section.add([dispatch.record_is_unchanged(case)])

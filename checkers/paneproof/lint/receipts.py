@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from paneproof.errors import Refused
 from paneproof.lint import archives
 from paneproof.lint.archives import Archive
 from paneproof.lint.section import BLOCKED, Section
@@ -101,10 +102,13 @@ class Receipts:
 
     def _foremans(self, row: Json, section: Section) -> None:
         """With no archive, only files that are still as they were can be checked."""
-        ran = _OF_THE_DRAFT if self._books.state and not section.refused else ()
-        case = self._books.case(row["input"]) if ran else None
+        try:
+            case = self._books.case(row["input"]) if self._books.state else None
+        except Refused as error:
+            case = None
+            section.add([] if section.refused else error.refusals)
         if case and isinstance(case.snapshot, File) and case.snapshot.receipt == row["evidence"]:
-            section.add(checker(case) for checker in ran)
+            section.add(checker(case) for checker in _OF_THE_DRAFT)
         else:
             section.skip("the snapshot is no longer at hand", *_OF_THE_DRAFT)
         rest = [each for each in BOOTSTRAP.files if each not in _OF_THE_DRAFT]
