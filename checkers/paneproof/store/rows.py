@@ -6,6 +6,7 @@ import re
 from paneproof.proof.evidence import ABSENT, Case, File, Json, OriginArchive, Subject, verified_of
 
 PENDING = ("reserved", "sending", "sent_but_not_started")
+RESOLUTION = "Codex bootstrap not_sent: "  # the record's reason follows
 
 
 def origin(dispatch: str, at: str, shell_pid: int, process: Json) -> Json:
@@ -54,10 +55,9 @@ def add_event(state: Json, at: str, kind: str, dispatch: Json, **details: object
     )
 
 
-def mark_not_sent(state: Json, dispatch: Json, outcome: Json, at: str) -> None:
+def reconciliation_of(outcome: Json, at: str) -> Json:
     given = {key: value for key, value in outcome["input"].items() if key != "origin_evidence"}
-    dispatch["status"] = "not_sent"
-    dispatch["reconciliation"] = reconciliation = {
+    return {
         "schema_version": 1,
         "at": at,
         "input": given | {"outcome": "not_sent"},
@@ -65,6 +65,11 @@ def mark_not_sent(state: Json, dispatch: Json, outcome: Json, at: str) -> None:
         "observed_state": "absent",
         "observed_session": None,
     }
+
+
+def mark_not_sent(state: Json, dispatch: Json, outcome: Json, at: str) -> None:
+    dispatch["status"] = "not_sent"
+    dispatch["reconciliation"] = reconciliation = reconciliation_of(outcome, at)
     add_event(state, at, "dispatch_reconciled", dispatch, reconciliation=reconciliation)
 
 
