@@ -78,6 +78,39 @@ def test_the_launch_line_out_of_view():
     assert [verdict(failure + end) for end in ends] == [None, "PP308", "PP307"]
 
 
+@pytest.mark.parametrize("blanks", [2, 4, 8])
+def test_an_indented_command_is_not_a_right_hand_prompt(blanks):
+    prompt = "root@vm:/srv/team/project# "
+    assert verdict(f"{prompt}{FAILURE}{prompt}{' ' * blanks}make deploy ENV=prod") == "PP308"
+
+
+def test_text_at_a_prompt_that_is_unlike_its_transient_form():
+    assert verdict(f"❯ {FAILURE}project on main > ") is None
+    assert verdict(f"❯ {FAILURE}project on main > git commit -m wip") == "PP308"
+
+
+@pytest.mark.parametrize(
+    ("prompt", "launch"),
+    [
+        ("$ ", "$ codex --add-dir /src/codex -m small"),
+        ("$ ", "$ codex -m small\nWARNING: run codex --help for more"),
+        ("$ ", "Welcome. Try codex --help\n$ codex -m small"),
+        ("me ~/src/codex - main $ ", "me ~/src/codex - main $ codex -m small"),
+    ],
+)
+def test_another_mention_of_codex_is_not_a_launch(prompt, launch):
+    screen = FAILURE.replace("codex -m small", launch) + prompt
+    assert (verdict(screen), verdict(screen + "make")) == (None, "PP308")
+
+
+def test_a_draft_ends_at_the_first_error():
+    first = FAILURE.replace("account/read", "thread/start")
+    screen = f"$ {first}$ mysql -phunter2\n$ {FAILURE}$ "
+    refusal = failure_in(File("pane.txt", screen.encode(), 0), "pane.txt")
+    assert refusal.rule.code == "PP306"
+    assert "hunter2" not in refusal.message
+
+
 def test_a_second_launch():
     assert verdict(f"$ codex -m small\n$ {FAILURE}$ ") == "PP307"
     assert verdict(f"$ {FAILURE}$ {FAILURE}$ ") == "PP307"

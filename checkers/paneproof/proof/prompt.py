@@ -127,7 +127,7 @@ def ending_is_known(case: Case) -> Finding:
     if ending in known or sha256(ending.encode()) == _FOREMAN_ENDING_SHA256:
         return {"ending_sha256": sha256(ending.encode())}
     index = failure.metadata.end() + max(shared_length(ending, each) for each in known)
-    shown = quoted(failure.ending.replace("\n", "").strip())
+    shown = quoted(failure.ending.strip().partition("\n\n")[0].replace("\n", ""))
     message = f"The draft ends in {shown}, which is not a known closing sentence."
     return Refusal(rules.UNKNOWN_ENDING, message, _place(case, failure, index))
 

@@ -22,6 +22,7 @@ _METADATA = re.compile(
     r"Launchmetadata:model=(?P<model>[^,]{0,200}),effort=(?P<effort>[^,]{0,200}),"
     r"prompt_hash=(?P<prompt_hash>[0-9a-f]{64})\."
 )
+_AFTER_DRAFT = re.compile(r"Error:|Unsentdraft:")
 _ERROR = re.compile(r"Error:account/readfailed(?:duringTUIbootstrap)?:")
 _OTHER_ERROR = re.compile(r"Error:(\w+/\w+?)failed")
 _CODE = re.compile(r"\(code-?\d+\)")
@@ -90,7 +91,8 @@ def read_failure(text: str) -> Failure | Incomplete:
     screen = Flat(text)
     heading = _HEADING.search(screen.flat)
     metadata = heading and _METADATA.search(screen.flat, heading.end())
-    error = metadata and _ERROR.search(screen.flat, metadata.end())
+    after = metadata and _AFTER_DRAFT.search(screen.flat, metadata.end())
+    error = after and _ERROR.match(screen.flat, after.start())
     if heading and metadata and error:
         start, end = screen.start, screen.end
         offsets = start(heading.start()), end(heading.end())

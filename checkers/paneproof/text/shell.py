@@ -7,17 +7,20 @@ a prompt too, and what follows them was typed. Any other row is let through: thi
 
 import re
 from difflib import SequenceMatcher
+from itertools import islice
 from typing import NamedTuple
 
 _SIGILS = tuple("$#%>❯")
-_TOKEN = re.compile(r"\d+|[^\W\d]+|\S")
+_TOKEN = re.compile(r"\d+|[^\W\d]+|(\S)\1*")  # a number, a word, or a run of one sign
 _COMMAND_WORD = re.compile(r"(?!\d+$)[\w./~$'\"-]+(?:=\S*)?")
+_INDENTED = re.compile(r"[A-Za-z_.][\w./=-]*( |\Z)|/\S+ [\w-]")
 _LONE_SIGN = re.compile(r"[^\w\s\ue000-\uf8ff]─*(?= +[A-Za-z])")  # but not a font's icon
 _BANNER = ">_ OpenAI Codex"  # below it, --no-alt-screen leaves a copy of the draft
 _RIGHT_PROMPT_WIDTH = 30  # no shell has room for a right-hand prompt on a shorter row
+_INDENT = 12  # a narrower gap before a word may be a pasted command's indentation
 _UPPER_ROWS = 3
 _MAX_ROWS = 200  # more than any error, backtrace and prompt take together
-_MAX_COLUMNS = 500  # a bound on what is compared
+_MAX_TOKENS = 64  # of a row, to compare
 _MOST = 0.6
 
 
@@ -47,14 +50,21 @@ def find_launch(text: str, program: str) -> Launch | None:
     """Find where `program` was started. The terminal may have broken its name over two rows."""
     text = text.partition(_BANNER)[0]
     name = "\n?".join(map(re.escape, program))
-    found = list(re.finditer(rf"(?<![\w.-]){name}(?=\s+-)", text)) or list(
+    found = list(re.finditer(rf"(?<![\w.-]){name}(?=\s+-[-\n]*[A-Za-z])", text)) or list(
         re.finditer(rf"(?<![\w./-]){name}(?= *$)", text, re.MULTILINE)
     )
     if not found:
         return None
     # A line typed before the first prompt is echoed bare, and then drawn again after it.
-    prompted = [match for match in found if text[match.start() - 1 : match.start()].strip("\n")]
-    match = (prompted or found)[-1]
+    prompted: dict[int, tuple[str, re.Match[str]]] = {}
+    for each in found[-_MAX_ROWS:]:
+        start = text.rfind("\n", 0, each.start()) + 1
+        if before := text[start : each.start()].strip():
+            prompted.setdefault(start, (before, each))
+    # A greeting, a warning or an argument can name the program too.
+    launches = sorted(prompted.values(), key=lambda each: not each[0].endswith(_SIGILS))
+    first, match = launches[0] if launches else ("", found[-1])
+    repeated = any(_likeness(first, other).share >= _MOST for other, _ in launches[1:])
     rows = [row for row in text[: match.start()].split("\n") if row.strip()] or [""]
     words = rows[-1].split()
     if text.endswith("/", 0, match.start()):
@@ -64,7 +74,7 @@ def find_launch(text: str, program: str) -> Launch | None:
     command = text[match.start() :].partition("\n")[0]
     above = rows[-1 - _UPPER_ROWS : -1]
     gap = max(map(len, re.findall(" +", rows[-1])), default=0)
-    return Launch(above, " ".join(words), command, match.end(), len(prompted) > 1, gap)
+    return Launch(above, " ".join(words), command, match.end(), repeated, gap)
 
 
 def find_use(launch: Launch | None, after: str, output_rows: int = 0) -> Use | None:
@@ -104,8 +114,9 @@ def _guess_launch(row: str) -> Launch | None:
 
 
 def _without_right_prompt(row: str, own_gap: int) -> str:
-    left, gap, _ = (row := row.rstrip()).rpartition(" " * max(3, own_gap + 1))
-    return left.rstrip() if gap and len(row) >= _RIGHT_PROMPT_WIDTH else row
+    left, gap, right = (row := row.rstrip()).rpartition(" " * max(3, own_gap + 1))
+    indented = len(row) - len(left.rstrip()) - len(right) < _INDENT and _INDENTED.match(right)
+    return left.rstrip() if gap and len(row) >= _RIGHT_PROMPT_WIDTH and not indented else row
 
 
 def _is_wrapped(prompt: str, start: str, rest: str) -> bool:
@@ -145,6 +156,8 @@ def _has_typed_text(launch: Launch, row: str) -> bool:
         rest = row[likeness.end :].split()[0 if likeness.has_last else 1 :]
     elif swapped := _swapped_sign(launch, row):
         rest = row[len(swapped) :].split()
+    elif launch.command and (guess := _guess_launch(row)):  # A transient prompt is unlike it.
+        return _has_typed_text(guess, row)
     else:
         return False
     if not rest or _tokens(launch.command)[-len(typed := _tokens(" ".join(rest))) :] == typed:
@@ -172,11 +185,12 @@ def _likeness(prompt: str, row: str) -> _Likeness:
     *blocks, _ = SequenceMatcher(None, wanted, _tokens(row), autojunk=False).get_matching_blocks()
     if not blocks:
         return _Likeness(0, 0, False)
-    last, ends = blocks[-1], [token.end() for token in _TOKEN.finditer(row[:_MAX_COLUMNS])]
+    last, ends = blocks[-1], [token.end() for token in islice(_TOKEN.finditer(row), _MAX_TOKENS)]
     share = sum(block.size for block in blocks) / len(wanted)
     return _Likeness(share, ends[last.b + last.size - 1], last.a + last.size == len(wanted))
 
 
 def _tokens(text: str) -> list[str]:
     """Numbers are clocks, counters and exit codes, so they all count as the same."""
-    return ["0" if token.isdecimal() else token for token in _TOKEN.findall(text[:_MAX_COLUMNS])]
+    tokens = (each[1] or each[0] for each in islice(_TOKEN.finditer(text), _MAX_TOKENS))
+    return ["0" if token.isdecimal() else token for token in tokens]
