@@ -124,6 +124,26 @@ def test_a_reason_with_which_the_foreman_can_never_finish(scene):
     assert load(scene.supervision)["members"][0]["resolution"]["outcome"].endswith("Two lines.")
 
 
+def test_a_pane_that_the_foreman_closed_on_a_snapshot_that_we_would_refuse(scene):
+    scene.worker.run("ls")
+    scene.worker.save_snapshot()
+    foreman_stops(scene, 3)
+    assert scene.closed()["closure"]["replayed"]
+
+
+def test_a_retry_has_written_the_report_since_the_close(scene):
+    foreman_stops(scene, 3)
+    scene.worker.report.write_text("Done.")
+    assert scene.closed()["closure"]["replayed"]
+
+
+def test_a_report_still_counts_while_the_dispatch_is_pending(scene):
+    foreman_stops(scene, 1)
+    scene.vanish()
+    scene.worker.report.write_text("Done.")
+    assert scene.preserved().codes == ["PP209"]
+
+
 def test_work_done_since_the_foreman_stopped(scene):
     foreman_stops(scene, 2)
     scene.worker.run("true")

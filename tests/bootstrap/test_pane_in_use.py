@@ -204,7 +204,7 @@ def test_the_same_pane_id_after_a_restart(stage, server):
     worker = scene.fail()
     scene.server.restart()
     worker.await_prompt()
-    assert scene.preserved().codes == ["PP511", "PP521"]
+    assert scene.preserved().codes == ["PP511"]
 
 
 def test_a_shell_that_is_younger_than_the_snapshot(scene):
@@ -238,7 +238,7 @@ def test_a_pane_that_vanished_before_the_first_proof(scene):
 
 
 @pytest.mark.parametrize("begun", [False, True], ids=["fresh", "begun"])
-@pytest.mark.parametrize(("panes", "codes"), [(0, ["PP502"]), (1, ["PP511", "PP521"])])
+@pytest.mark.parametrize(("panes", "codes"), [(0, ["PP502"]), (1, ["PP511"])])
 def test_another_herdr_session(scene, stage, begun, panes, codes):
     if begun:
         scene.begin()

@@ -64,7 +64,7 @@ def test_a_restart_of_herdr(scene):
         scene.server.restart()
         scene.worker.await_prompt()
 
-    assert_stopped(scene, interfere(scene, FIRST_PROOF + 2, rival), ["PP511", "PP521"])
+    assert_stopped(scene, interfere(scene, FIRST_PROOF + 2, rival), ["PP511"])
 
 
 @pytest.mark.parametrize("number", [FIRST_PROOF + 2, LAST_LOOK, LAST_LOOK + 1])

@@ -72,6 +72,8 @@ def pane_is_gone(look: Vacancy, case: Case) -> Finding:
             return still_alive(look, shell)
     if case.outcome is ABSENT:
         return Refusal(rules.PANE_MISSING, f"Herdr has no pane {look.subject.pane_id}.")
+    if case.report is not ABSENT and case.dispatch["status"] not in ("not_sent", "applied"):
+        return Refusal(rules.REPORT_EXISTS, "There may be a report, so the prompt may have run.")
     return {"shell_pid": pid}
 
 
@@ -81,6 +83,8 @@ def screen_is_the_snapshots(look: Look, case: Case) -> Finding:
     saved = failure_in(case.snapshot, path)
     if isinstance(saved, Refusal) or isinstance(text, Refusal):
         return None
+    if look.shell and original_shell_pid(case) not in (None, look.shell.pid):
+        return None  # It is another pane, and no advice on its screen would be right.
     live = read_failure(text)
     if not isinstance(live, Failure):
         message = "The pane no longer shows the whole failure."

@@ -32,18 +32,23 @@ class Policy(NamedTuple):
     pane: Checkers  # (look)
     present: Checkers  # (look, case)
     gone: Checkers  # (vacancy, case): there is nothing to close, only a closure to record
+    lapsed: Checkers = ()  # those of `files` that no longer matter once the pane is gone
 
     def check_files(self, case: Any) -> list[Verdict]:
         return [checker(case) for checker in self.files]
 
     def check(self, case: Any, look: Look | Vacancy) -> list[Verdict]:
-        if isinstance(look, Vacancy):
-            return self.check_files(case) + [checker(look, case) for checker in self.gone]
-        live = [checker(look) for checker in self.pane]
-        return self.check_files(case) + live + [checker(look, case) for checker in self.present]
+        files, pane, both = self._groups(look)
+        verdicts = [checker(case) for checker in files] + [checker(look) for checker in pane]
+        return verdicts + [checker(look, case) for checker in both]
 
     def obligations(self, look: Look | Vacancy) -> Checkers:
-        return self.files + (self.gone if isinstance(look, Vacancy) else self.pane + self.present)
+        return sum(self._groups(look), ())
+
+    def _groups(self, look: Look | Vacancy) -> tuple[Checkers, Checkers, Checkers]:
+        if isinstance(look, Look):
+            return self.files, self.pane, self.present
+        return tuple(each for each in self.files if each not in self.lapsed), (), self.gone
 
 
 ANY_PANE = (
@@ -93,6 +98,13 @@ BOOTSTRAP = Policy(
         pane.no_agent_is_registered,
         live.codex_is_dead,
         live.pane_is_gone,
+    ),
+    # The foreman closes without the first two, and a retry may undo the others.
+    lapsed=(
+        snapshot.snapshot_is_untouched,
+        prompt.ending_is_known,
+        dispatch.worker_has_no_history,
+        dispatch.no_report_exists,
     ),
 )
 
