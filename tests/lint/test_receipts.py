@@ -189,6 +189,29 @@ def test_the_state_must_agree_with_the_outcome(copy):
     assert set(missed) == {"/at"}  # A later run may have written the reconciliation.
 
 
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda recovery: recovery["dispatches"][0]["result"].update(started=True),
+        lambda recovery: recovery["events"].pop(),
+    ],
+    ids=["started", "no-event"],
+)
+def test_a_state_that_contradicts_what_was_proved(copy, edit):
+    case = copy("receipts/bootstrap")
+    document = load(case.folder / "state.json")
+    edit(document["recovery"])
+    (case.folder / "state.json").write_text(json.dumps(document))
+    assert case.codes("--state=state.json") == ["PP703"]
+
+
+@pytest.mark.parametrize("name", ["state.json", "state.json.supervision.json"])
+def test_a_receipt_whose_state_or_member_is_gone(copy, name):
+    case = copy("receipts/bootstrap")
+    (case.folder / name).unlink()
+    assert case.codes("--state=state.json") == ["PP703"]
+
+
 def test_a_moved_state_still_has_its_receipts_checked(copy):
     copy("receipts/replayed-flipped")
     findings = json.loads(run("lint", "state.json", "--format", "json").stdout)["findings"]

@@ -86,7 +86,7 @@ def _document(file: File, by_name: str | None, named: bool) -> Found | None:
         content = documents.parse(file)
         keys = _keys(content)
     except Refused as error:  # A damaged record must not pass for a stranger.
-        content, keys = error, set(re.findall(r"(\w+)\W?\s*:", _head(file)))
+        content, keys = error, set(re.findall(r"\b(\w{1,40})\W?\s*:", _head(file)))
     signs = _SIGNS + _HINTS if named else _SIGNS
     kind = next((kind for kind, needed in signs if needed <= keys), by_name)
     if kind in _SMALL and len(file.content) > files.SMALL_LIMIT:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
 
 from paneproof.errors import Refused
 from paneproof.lint import archives
@@ -16,12 +16,15 @@ from paneproof.proof.policy import BOOTSTRAP, PROBE
 from paneproof.proof.processes import identity_of_shell
 from paneproof.proof.verdict import Refusal, Unchecked
 from paneproof.store.archive import folder, seal_of
+from paneproof.store.rows import reconciliation_of
 
 _SEALED = Unchecked("receipt_is_sealed", "The receipt is as it was written")
 _CLOSURE = Unchecked("closure_is_sealed", "The closure is as it was written")
 _ARCHIVED = Unchecked("receipt_is_the_archives", "The receipt says what its archive shows")
 _AGREES = Unchecked("receipt_is_the_states", "The receipt agrees with the state")
 _NO_ARCHIVE = "the receipt has no archive"
+_PROVED_KEYS = {"agent", "task", "role", "provider", "common", "brief", "observed_before"}
+_PROVED_KEYS |= {"context_before_send", "result"}
 # The foreman proves these too, and they need only files.
 _OF_THE_DRAFT = (
     dispatch.snapshot_is_unchanged,
@@ -51,12 +54,12 @@ class Receipts:
 
     def _outcome(self, index: int, row: Json) -> Section:
         section = Section("receipt", self._state.outcome_place(index), row["dispatch"])
-        if self._books.state:
-            _settle(section, _AGREES, self._unlike_state(row))
-        else:
+        if "state" in self._state.damaged:
             section.skip(BLOCKED, _AGREES)
+        else:
+            _settle(section, _AGREES, self._unlike_state(row))
         if "paneproof" in row:
-            self._ours("bootstrap", row, section, _unlike_outcome)
+            self._ours("bootstrap", row, section, partial(_unlike_outcome, self._books.dispatches))
         else:
             self._foremans(row, section)
         return section
@@ -126,6 +129,17 @@ class Receipts:
             yield "has another origin than its dispatch"
         yield from _unlike_closure(outcome, subject_of(row))
         yield from _unlike_reconciliation(outcome, row)
+        if row.get("reconciliation") and row["id"] not in self._reconciled:
+            yield "has no `dispatch_reconciled` event in the state"
+        member = self._books.supervision.members.get(row["id"], {"active": True})
+        if outcome["closure"] and member["active"] and "supervision" not in self._state.damaged:
+            yield "is closed, but supervision has no resolved member for it"
+
+    @cached_property
+    def _reconciled(self) -> set[str]:
+        events = self._books.state["recovery"]["events"]
+        done = (each for each in events if each["kind"] == "dispatch_reconciled")
+        return {str(each["details"].get("dispatch")) for each in done}
 
 
 def _settle(section: Section, obligation: Unchecked, flaws: Flaws) -> None:
@@ -149,20 +163,16 @@ def _unlike_reconciliation(outcome: Json, row: Json) -> Flaws:
         if row["status"] != before or reconciliation:
             yield f"was made for a dispatch that was `{before}`, and it is no longer"
         return
-    given = {key: value for key, value in outcome["input"].items() if key != "origin_evidence"}
-    expected = {
-        "input": given | {"outcome": "not_sent"},
-        "evidence_receipt": outcome["evidence"],
-        "observed_state": "absent",
-        "observed_session": None,
-    }
     if row["status"] != "not_sent" or not reconciliation:
         yield "is closed, but its dispatch is not reconciled as `not_sent`"
-    elif any(reconciliation.get(key, ABSENT) != value for key, value in expected.items()):
+    elif not _holds(reconciliation, reconciliation_of(outcome, reconciliation.get("at"))):
         yield "differs from its dispatch's reconciliation"
 
 
-def _unlike_outcome(row: Json, archive: Archive) -> Flaws:
+def _unlike_outcome(dispatches: dict[str, Json], row: Json, archive: Archive) -> Flaws:
+    proved = {key: value for key, value in archive.case.dispatch.items() if key in _PROVED_KEYS}
+    if not _holds(dispatches.get(row["dispatch"], proved), proved):
+        yield "was proved of a dispatch that has since been edited"
     ours, facts = (
         row["paneproof"],
         {p["obligation"]: p["facts"] for p in archive.document["proofs"]},
@@ -191,6 +201,10 @@ def _unlike_launch(row: Json, archive: Archive) -> Flaws:
     if row["agent"] != launch.subject.agent or ours.get("shell") != launch.shell:
         yield "is not the launch that was archived"
     yield from _unlike_closure(ours, launch.subject)
+
+
+def _holds(row: Json, expected: Json) -> bool:
+    return all(row.get(key, ABSENT) == value for key, value in expected.items())
 
 
 def _without(row: Json, *keys: str) -> Json:

@@ -17,7 +17,8 @@ from paneproof.text.safe import redacted
 if TYPE_CHECKING:
     from paneproof.lint.excerpts import Excerpt
 
-_NEVER_QUOTED = (rules.SHELL_USED, rules.TEXT_TYPED)  # What was typed could be a password.
+# These point to text that may have been typed, and so could be a password.
+_NEVER_QUOTED = (rules.SHELL_USED, rules.TEXT_TYPED, rules.UNKNOWN_ESCAPE)
 
 
 class Finding(NamedTuple):

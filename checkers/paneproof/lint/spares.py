@@ -17,8 +17,7 @@ from paneproof.proof import rules
 from paneproof.proof.evidence import ABSENT, Json
 from paneproof.proof.verdict import Place, Refusal
 from paneproof.store.archive import folder
-
-_RESOLUTION = "Codex bootstrap not_sent: "
+from paneproof.store.rows import RESOLUTION
 
 
 def is_sealed(row: Json) -> bool:
@@ -74,7 +73,7 @@ class Spares:
         reconciled = self._books.dispatches[name].get("reconciliation") or {}
         resolved = self._books.supervision.members.get(name, {}).get("resolution") or {}
         ended = reconciled.get("observed_state") == "absent"
-        ended = ended or resolved.get("outcome", "").startswith(_RESOLUTION)
+        ended = ended or resolved.get("outcome", "").startswith(RESOLUTION)
         return self._state.row_place(name) if ended else None
 
     def _probe(self, archive: Archive) -> Place | None:
