@@ -347,8 +347,8 @@ AGENT_PRESENT = _rule(
     "PP506",
     "agent-present",
     "An agent that is alive, or another one in its pane, may be working.",
-    "Look at the agent. If it is starting or has only just exited, run the command again shortly. "
-    + _ELSE_BY_HAND,
+    "Look at the agent. If it is working, let it finish. If it is starting or has only just "
+    "exited, run the command again shortly. " + _ELSE_BY_HAND,
 )
 PROCESSES_UNKNOWN = _rule(
     "PP510",
@@ -402,7 +402,7 @@ SCREEN_CHANGED = _rule(
     "screen-changed",
     "A screen that differs from its snapshot has been typed in or written to.",
     "Look at the pane. If the text is yours and unsent, erase it and run the command again. "
-    + _ELSE_BY_HAND,
+    "A resize can also make a shell redraw its prompt. " + _ELSE_BY_HAND,
 )
 PANE_STILL_THERE = _rule(
     "PP530",
@@ -493,7 +493,8 @@ COMPOSER_OCCUPIED = _rule(
     "PP613",
     "composer-occupied",
     "A draft is someone's work.",
-    "Keep the draft if it matters, clear the composer, and run the command again.",
+    "Keep the draft if it matters, clear the composer, and run the command again. "
+    "In Claude Code, Ctrl+S brings back a stashed draft.",
     "herdr_error",
 )
 PROBE_USED = _rule(
