@@ -77,6 +77,27 @@ def test_a_codex_that_fails_at_once_leaves_no_pane_and_no_prompt_in_the_shell(
 
 
 @each_codex
+@pytest.mark.parametrize(("cols", "rows", "depth"), [(40, 16, 0), (80, 12, 0), (80, 24, 5)])
+def test_a_prompt_taller_than_the_composer_is_sent(muster, version, cols, rows, depth):
+    fleet = muster(RealHerdr, codex=CODEXES[version], cols=cols, rows=rows)
+    fleet.folder = fleet.folder.joinpath(*["some-project-folder"] * depth)
+    fleet.folder.mkdir(parents=True, exist_ok=True)
+    fleet.common = fleet.common.rename(fleet.folder / "COMMON.md")
+    fleet.brief = fleet.brief.rename(fleet.folder / "brief.md")
+    fleet.server.backend.set(delay=2)
+    assert fleet.apply().result["started"]
+    assert fleet.sent == ["agent.start", PASTE, ENTER]
+
+
+@each_codex
+def test_a_starting_codex_gets_no_enter_when_the_prompt_would_hide_its_footer(muster, version):
+    fleet = muster(RealHerdr, codex=CODEXES[version], cols=80, rows=12)
+    fleet.server.backend.set(hold=True)
+    assert fleet.apply("--startup-timeout", 4).codes == ["PP610"]
+    assert ENTER not in fleet.sent
+
+
+@each_codex
 def test_the_trust_dialog_is_left_for_the_user(muster, version):
     fleet = muster(RealHerdr, codex=CODEXES[version], trusted=False)
     assert fleet.apply().codes == ["PP611"]

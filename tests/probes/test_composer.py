@@ -7,9 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from paneproof.proof.workers import export
-from paneproof.text.composer import Shows, read_agent_screen, read_transcript
+from paneproof.text.composer import Shows, read_agent_screen
 from paneproof.text.escapes import UnknownEscape, strip
 from paneproof.text.flat import flat
+from paneproof.text.transcript import read_transcript
 from probes.lab import KINDS, entry, screen
 
 RULE = "─" * 40
@@ -141,7 +142,7 @@ def test_a_warning_beside_the_hint_does_not_mean_that_codex_has_started():
 
 
 def transcript(kind, text, height=24):
-    return tuple(read_transcript(read(kind, text), export(entry(kind)), height))
+    return tuple(read_transcript(read(kind, text), export(entry(kind)), height))[:2]
 
 
 @pytest.mark.parametrize(
@@ -198,3 +199,18 @@ def test_any_screen_is_read_with_every_visible_character_or_refused_by_name(kind
 def test_no_visible_character_of_a_draft_is_dropped(kind, rows):
     seen = read(kind, composer(kind, *rows))
     assert seen.shows is Shows.DIALOG or flat(seen.draft) == flat("".join(rows))
+
+
+@pytest.mark.parametrize(
+    ("rows", "held"),
+    [
+        (["two three  ↑", "four"], True),
+        (["two three↑", "four"], True),
+        (["two three", "four"], False),
+        (["two three  ↑", "four five"], False),
+        (["one two  ↑", "three"], False),
+        (["↑"], False),
+    ],
+)
+def test_a_scrolled_composer_holds_a_text_only_if_it_shows_its_end(rows, held):
+    assert read("codex", composer("codex", *rows)).holds("one two three four") is held

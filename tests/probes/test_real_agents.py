@@ -94,6 +94,36 @@ def test_codex_is_retained_at_its_migration_dialog(open_lab):
     tier = {"model": "gpt-5.5", "effort": "low"}
     lab.configure(entry("codex", tiers={"coordination": tier, "consultation": tier}))
     retain_at_the_dialog(lab)
+    lab.pane.press("enter")
+    lab.pane.await_text("Model changed")
+    lab.closed()
+
+
+@each_codex
+@pytest.mark.parametrize("command", ["/review check the rounding", "/goal fix the rounding"])
+def test_work_with_no_prompt_row_is_kept(open_lab, version, command):
+    lab = open_lab(RealHerdr, codex=CODEXES[version], trusted=False)
+    assert codes(lab.reading()) == ["PP611"]
+    trust_codex(lab)
+    lab.pane.type(command)
+    lab.pane.press("enter")
+    lab.pane.await_text("to interrupt")
+    lab.pane.press("esc")
+    lab.pane.await_text("Conversation interrupted")
+    lab.server.wait_for(lambda: lab.preserved().codes == ["PP614"])
+    assert lab.tap.closes == []
+
+
+@needs_claude
+def test_a_stashed_draft_is_kept(open_lab):
+    lab = open_lab(RealHerdr, claude=rig.claude_binary(), trusted=False)
+    lab.configure(entry("claude"))
+    assert codes(lab.reading()) == ["PP611"]
+    trust_claude(lab)
+    lab.pane.type("half a thought")
+    lab.pane.press("ctrl+s")
+    lab.pane.await_text("draft stashed")
+    assert "PP613" in lab.preserved().codes
 
 
 @needs_claude

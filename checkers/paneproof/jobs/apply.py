@@ -18,7 +18,7 @@ from paneproof.observe import processes
 from paneproof.observe.ledger import Ledger
 from paneproof.proof.evidence import Json, Look, Unknown, tier_of
 from paneproof.proof.policy import Clearance
-from paneproof.proof.probe import agent_of, agent_screen
+from paneproof.proof.probe import agent_of, agent_screen, height_of
 from paneproof.proof.workers import STARTERS, export, tier_arguments
 from paneproof.store import archive, flight, locks, own, rows
 from paneproof.store.assignment import PATIENCE, Assignment, freeze
@@ -91,6 +91,9 @@ class _Dispatch:
         try:
             driver = self._start()
             sight = driver.await_composer(self.seconds, starting=True)
+            if not sight.screen.has_room_for(self.plan.prompt, height_of(sight.look)):
+                # Only the footer tells that Codex has started, and the prompt would hide it.
+                sight = driver.await_composer(self.seconds)
         except (AgentExited, HerdrError) as error:
             self._abort(error)
             raise

@@ -23,7 +23,6 @@ from paneproof.proof.probe import (
 )
 from paneproof.proof.verdict import Proof, Refusal, refusals_in
 from paneproof.text.composer import AgentScreen, Shows
-from paneproof.text.flat import flat
 
 _EXIT_SECONDS = 1.0  # An agent that is exiting looks replaced until its launcher has gone too.
 _BLIND = AgentScreen(Shows.NOTHING, "")  # A look that proves nothing allows no input.
@@ -49,9 +48,8 @@ class Sight(NamedTuple):
         return empty and (starting or not self.screen.starting)
 
     def can_submit(self, text: str) -> bool:
-        """Whether a started agent shows `text` and nothing else. Codex folds a long paste."""
-        holds = flat(self.screen.draft) in (flat(text), flat(f"[Pasted Content {len(text)} chars]"))
-        return holds and self.rest is not None and not self.screen.starting
+        """Whether a started agent shows `text` and nothing else."""
+        return self.screen.holds(text) and self.rest is not None and not self.screen.starting
 
 
 class Driver:
@@ -61,14 +59,15 @@ class Driver:
         self.pane, self.row, self.settle = pane, row, settle
         self.probe = Probe(row, row.get("config_path", ""), worker, watched=True)
         self.sent_input = False
-        self._started = False  # It got input after its start-up, so the binding is final.
+        self._is_final = False  # The binding is, once it got input that needs a started agent.
+        self._had_started = False  # when it got the text
         self._unspent: Sight | None = None
 
     def see(self) -> Sight:
         """Raises `AgentExited` for a failed start, or `Refused` if the binding no longer holds."""
         self._unspent = None
         look = self.pane.look()
-        if not self._started:
+        if not self._is_final:
             self._raise_if_exited(look)
             # An agent reports its first session as it starts.
             self.row["native"] = self.row["native"] or own_session(look, self.probe)
@@ -76,14 +75,18 @@ class Driver:
                 return Sight(look, _BLIND, None)
         verdicts = [pane_id_is_canonical(look), *(each(look, self.probe) for each in BINDING)]
         if refusals := refusals_in(verdicts):
-            for _ in () if self._started else polls(_EXIT_SECONDS):
-                self._raise_if_exited(self.pane.look())
+            if not self._is_final:
+                for _ in polls(_EXIT_SECONDS):
+                    self._raise_if_exited(self.pane.look())
             raise Refused(refusals)
         proved = all(isinstance(verdict, Proof) for verdict in verdicts)
         if not proved or is_line_buffered(self.row["process"]["pid"]):
             return Sight(look, _BLIND, None)
         rest = agent_is_at_rest(look, self.probe)
         screen = agent_screen(look, self.probe) or _BLIND
+        # A tall draft pushes away the status row, whose absence would mean a start-up.
+        if self._had_started and screen.draft and "Waiting for startup" not in screen.footer:
+            screen = screen._replace(starting=False)
         self._unspent = Sight(look, screen, rest.facts if isinstance(rest, Proof) else None)
         return self._unspent
 
@@ -132,7 +135,7 @@ class Driver:
         sight = self.see()
         if not sight.can_take_text(starting):
             raise self.refusal(sight)
-        self._started = not starting
+        self._is_final, self._had_started = not starting, not sight.screen.starting
         self._send(sight, "pane.send_text" if typed else "pane.send_input", text=text)
 
     def submit(self, text: str, seconds: float) -> Sight:

@@ -16,9 +16,10 @@ from paneproof.proof.processes import (
 )
 from paneproof.proof.verdict import Finding, Proof, Refusal, proves
 from paneproof.proof.workers import agent_process, foremans_arguments, our_arguments
-from paneproof.text.composer import AgentScreen, Shows, read_agent_screen, read_transcript
+from paneproof.text.composer import AgentScreen, Shows, read_agent_screen
 from paneproof.text.flat import flat
 from paneproof.text.safe import quoted
+from paneproof.text.transcript import read_transcript
 
 READY = ("idle", "done")
 
@@ -165,15 +166,29 @@ def nobody_worked_here(look: Look, probe: Probe) -> Finding:
     screen, worker, row = agent_screen(look, probe), probe.worker, probe.row
     if not (agent_of(look) and screen and screen.shows is Shows.EMPTY) or worker is ABSENT:
         return None
-    height = (look.pane.get("scroll") or {}).get("viewport_rows", 24)
-    transcript = read_transcript(screen, worker, height)
+    transcript = read_transcript(screen, worker, height_of(look))
     if any(prompt != worker["usage_prompt"] for prompt in transcript.prompts):
         return Refusal(rules.PROBE_USED, "Someone has sent this agent a prompt.")
-    # In a small pane, the answer to our own usage command can push the start out of view.
+    if not probe.watched and row["kind"] == "codex" and _names_a_thread(look):
+        return Refusal(rules.PROBE_USED, "The terminal's title names a conversation.")
+    # While `measure` watched, a notice may have come, and in a small pane the answer to our own
+    # usage command may have pushed the start out of view.
     ours = probe.watched or row.get("paneproof", {}).get("transcript") == transcript_digest(screen)
+    if transcript.has_reply and not ours:
+        return Refusal(rules.PROBE_USED, "The transcript holds a reply of the agent's.")
     if not (transcript.whole or ours):
         return Refusal(rules.PROBE_USED, "The transcript is too long to be a fresh agent's.")
     return {"usage_commands": len(transcript.prompts)}
+
+
+def _names_a_thread(look: Look) -> bool:
+    """Codex puts a conversation's name before the folder's, and Ctrl+L leaves it there."""
+    title = look.pane.get("terminal_title") or ""
+    return " | " in title and title not in (look.pane.get("cwd") or "")
+
+
+def height_of(look: Look) -> int:
+    return int((look.pane.get("scroll") or {}).get("viewport_rows", 24))
 
 
 def transcript_digest(screen: AgentScreen) -> str:

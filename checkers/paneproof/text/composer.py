@@ -1,4 +1,4 @@
-"""Reads an agent's screen: its composer, whatever covers it, and the prompts above it."""
+"""Reads an agent's screen: its composer, and whatever covers it."""
 
 import re
 from collections.abc import Mapping
@@ -6,9 +6,8 @@ from enum import Enum
 from typing import Any, NamedTuple
 
 from paneproof.text.flat import flat
-from paneproof.text.styles import Row, styled_rows
+from paneproof.text.styles import FRAME, Row, styled_rows
 
-_FRAME = "│┃|"
 _FOOTER_ROWS = 3
 _CHOICE = re.compile(r"[\s│┃|]*[›❯>] ?\d{1,2}\. \S")
 _CURSOR = re.compile(r" +[›❯] \w")
@@ -19,13 +18,7 @@ _CODEX_HINT = re.compile(r"for shortcuts|Waiting for startup|context left")
 _CODEX_STATUS = re.compile(r"(?i) · |^ +gpt-")
 _CODEX_STARTING = re.compile(r"─*(\?forshortcuts)?(⚠.*)?")
 _FOLDED_INPUT = re.compile(r"\[(Pasted|Image)")
-_SHELL_ESCAPE = re.compile(r"• You ran |! ")
-_BANNERS = {
-    # Codex's status card has the same first row, but a blank one after it.
-    "codex": re.compile(r">_ OpenAI Codex \(v.{0,300}\n *\S"),
-    "claude": re.compile(r"[█▌─] +Claude Code v\d"),
-}
-_CHROME_ROWS = 10  # A composer and its footer take no more than this.
+_STASHED = re.compile(r"(?<![/\w-])draft stashed")
 
 
 class Shows(Enum):
@@ -42,6 +35,26 @@ class AgentScreen(NamedTuple):
     draft: str = ""
     starting: bool = False
     above: tuple[str, ...] = ()  # the rows above the composer
+    footer: str = ""
+
+    def holds(self, text: str) -> bool:
+        """Whether the draft is `text`. Codex folds a long paste, and scrolls a tall one."""
+        top, _, rest = self.draft.partition("\n")
+        if top.endswith("↑") and (tail := flat(top[:-1] + rest)):
+            return flat(text).endswith(tail)
+        return flat(self.draft) in (flat(text), flat(f"[Pasted Content {len(text)} chars]"))
+
+    def has_room_for(self, text: str, height: int) -> bool:
+        """Whether Codex's footer is sure to stay in view below `text`.
+
+        A ruled composer gives the footer up once it, the two rules and the footer's two rows
+        outgrow two thirds of the pane.
+        """
+        rule = self.above[-1].strip() if self.above else ""
+        if not rule.startswith("──"):
+            return True
+        # No character is wider than its bytes, and wrapping leaves rows at least half full.
+        return 2 * len(text.encode()) <= (height * 2 // 3 - 4) * (len(rule) - 4)
 
 
 def read_agent_screen(screen: str, worker: Mapping[str, Any]) -> AgentScreen:
@@ -69,16 +82,18 @@ def read_agent_screen(screen: str, worker: Mapping[str, Any]) -> AgentScreen:
     # Until its session is up, Codex has no status row: at most the hint about shortcuts.
     starting = waiting or (is_codex and bool(_CODEX_STARTING.fullmatch(flat(below))))
     above = tuple(row.text for row in rows[:start])
-    if draft and not is_hint:
-        return AgentScreen(Shows.DRAFT, text, draft, starting, above)
-    return AgentScreen(Shows.EMPTY, text, "", starting, above)
+    # Claude keeps a stashed draft out of sight, and says so just above the composer's rule.
+    stashed = worker["kind"] == "claude" and any(map(_STASHED.search, above[-3:]))
+    draft = "" if is_hint else draft
+    shows = Shows.DRAFT if draft or stashed else Shows.EMPTY
+    return AgentScreen(shows, text, draft, starting, above, below)
 
 
 def _find_composer(rows: list[Row], glyph: str, kind: str) -> int | None:
     """Of the rows that start with the glyph, the last of those with the least indent."""
     found = [i for i, row in enumerate(rows) if glyph and row.text.lstrip().startswith(glyph)]
     start = min(reversed(found), key=lambda i: rows[i].indent, default=None)
-    if start is None or kind != "claude" or glyph[0] in _FRAME:
+    if start is None or kind != "claude" or glyph[0] in FRAME:
         return start
     # Claude's glyph also starts its echo of a prompt, and many a shell's prompt. Neither is ruled.
     return start if start and rows[start - 1].text.lstrip().startswith("──") else None
@@ -86,7 +101,7 @@ def _find_composer(rows: list[Row], glyph: str, kind: str) -> int | None:
 
 def _composer(rows: list[Row], glyph: str, is_codex: bool) -> tuple[list[Row], str]:
     """Split the rows from the glyph down into the composer's content and the text below it."""
-    indent, boxed = rows[0].indent, glyph[0] in _FRAME
+    indent, boxed = rows[0].indent, glyph[0] in FRAME
 
     def is_inside(row: Row) -> bool:
         if boxed:
@@ -104,7 +119,7 @@ def _composer(rows: list[Row], glyph: str, is_codex: bool) -> tuple[list[Row], s
 
 def _without_right_frame(row: Row) -> Row:
     text = row.text.rstrip()
-    return row.after(0, len(text) - 1) if text.endswith(tuple(_FRAME)) else row
+    return row.after(0, len(text) - 1) if text.endswith(tuple(FRAME)) else row
 
 
 def _codex_footer(rows: list[Row]) -> int:
@@ -118,26 +133,3 @@ def _codex_footer(rows: list[Row]) -> int:
     marks = (_CODEX_HINT, _CODEX_STATUS) if has_content else (_CODEX_HINT,)
     is_footer = any(mark.search(row.text) for mark in marks for row in rows[blank:])
     return blank if is_footer else len(rows)
-
-
-class Transcript(NamedTuple):
-    prompts: list[str]
-    whole: bool  # its start is in view
-
-
-def read_transcript(screen: AgentScreen, worker: Mapping[str, Any], height: int) -> Transcript:
-    text, kind = "\n".join(screen.above), worker["kind"]
-    banner = _BANNERS[kind].search(text) if kind in _BANNERS else None
-    # The shell's prompt may use the agent's glyph. Below the banner, no row is the shell's.
-    head = text[: banner.start() if banner else None]
-    launch = re.search(rf"\b{kind} (.{{0,200}} )?(-m|--model) .*", head)
-    launched = launch if banner or kind not in _BANNERS else None
-    rows = text[launched.end() if launched else 0 :].split("\n")
-    mark = worker["composer_glyph"].strip(_FRAME + " ")
-    bare = [row.strip().strip(_FRAME).strip() for row in rows]
-    prompts = [row.removeprefix(mark).strip() for row in bare if row.startswith(mark)]
-    prompts += [row.strip() for row in rows if _SHELL_ESCAPE.match(row)]
-    # A transcript that has scrolled reaches down to the composer.
-    length = len(text.rstrip(" \n─╭╮").splitlines())
-    roomy = length <= max(0, min(height / 2, height - _CHROME_ROWS))
-    return Transcript(prompts, bool(banner or launched or roomy))

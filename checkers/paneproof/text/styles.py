@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from paneproof.text.escapes import tokens
 
+FRAME = "│┃|"  # the sides of a box
+
 # Only greys that no theme gives to typed text. Any 24-bit colour may be a theme's text colour.
 _HINT_COLOURS = {"90", *(f"38;5;{index}" for index in (8, *range(240, 247)))}
 _COLOUR_OPERANDS = {"5": 1, "2": 3}

@@ -3,7 +3,8 @@
 import re
 from typing import Any, NamedTuple
 
-_FRAME = "│┃|"
+from paneproof.text.styles import FRAME
+
 _BAR = "█░▒▓▏▎▍▌▋▊▉"
 _NUMBER = r"(\d{1,9}(?:\.\d{1,9})?)"
 _MAX_ROW = 1000  # wider than any terminal; it bounds the work that a pattern can do
@@ -63,7 +64,7 @@ def _claude_window(rows: list[str], resets: str | None) -> dict[str, Any] | None
 
 
 def _codex(rows: list[str]) -> Usage:
-    rows = [row.strip(_FRAME + " ") for row in rows]
+    rows = [row.strip(FRAME + " ") for row in rows]
     start = max((i for i, row in enumerate(rows) if re.match(r"Account: *\S", row)), default=0)
     windows: dict[str, dict[str, Any]] = {}
     section = ""
@@ -105,6 +106,6 @@ def _grok(rows: list[str]) -> Usage:
 
 def _inside_frame(row: str) -> str:
     """A dialog is drawn over the chat, so only what is between its borders is its own."""
-    borders = [index for index, char in enumerate(row) if char in _FRAME]
+    borders = [index for index, char in enumerate(row) if char in FRAME]
     start, end = (borders[0] + 1 if borders else 0), (borders[-1] if borders[1:] else None)
     return row[start:end].strip()
