@@ -6,7 +6,7 @@ from harness import BASELINE, OURS, cost, real_herdr, rig
 from recovery import row, side_by_side
 
 from paneproof import Context, measure
-from paneproof.proof.workers import STARTERS
+from paneproof.jobs.starters import STARTERS
 from paneproof.sandbox import install_agent
 from scene import save
 

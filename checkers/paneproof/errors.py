@@ -7,6 +7,8 @@ from paneproof.proof.evidence import Json
 from paneproof.proof.verdict import Refusal, Verdict, refusals_in
 from paneproof.text.safe import redacted
 
+_TO_FINISH = " To finish, run: "
+
 
 class PaneproofError(Exception):
     """An error with one of the foreman's codes, such as `state_error`."""
@@ -15,8 +17,18 @@ class PaneproofError(Exception):
         super().__init__(message)
         self.code, self.message, self.details = code, message, details
 
+    def finish_with(self, command: str) -> None:
+        """Name the command that finishes the job, as a key and as the message's last words."""
+        self.details["next"] = command
+        self.message += _TO_FINISH + command
+
     def as_json(self) -> Json:
         return {"error": self.code, "message": self.message, "details": self.details}
+
+
+def without_command(message: str, details: Json) -> str:
+    """The message as it was before `finish_with`, for a report that shows the command apart."""
+    return message.removesuffix(f"{_TO_FINISH}{details.get('next')}")
 
 
 class Refused(PaneproofError):

@@ -11,6 +11,7 @@ from rig import Pane
 from scene import MODEL, SIDECARS, load, run
 
 WORDS = ("--reason", "Codex died", "--source", "the ticket", "--quote", "Go ahead.")
+FILLED = {"WHO_DECIDED": "the ticket", "THEIR_WORDS": "Go ahead."}
 
 
 def printed(done, kind):
@@ -21,9 +22,10 @@ def printed(done, kind):
 
 
 def follow(command):
+    """Runs a suggested command, with its placeholders filled in."""
     program, *words = shlex.split(command)
     assert program == "paneproof"
-    return run(*words)
+    return run(*(FILLED.get(word, word) for word in words))
 
 
 def summary(item):

@@ -1,7 +1,7 @@
 """`python killed.py POINT ARGS...` runs paneproof, which gets SIGKILL at that point.
 
 A point is `NAME:N`, just before the Nth write of the file of that name takes effect, or a
-method of Herdr's, just after its first reply.
+method of Herdr's, just after its first reply. The in-flight mark goes by `mark`.
 """
 
 import os
@@ -16,7 +16,7 @@ replace, call, written = os.replace, Herdr.call, []
 
 
 def replace_or_die(draft, path):
-    written.append(os.path.basename(path))
+    written.append("mark" if path.endswith(".lock") else os.path.basename(path))
     if count and written.count(point) == int(count):
         os.kill(os.getpid(), signal.SIGKILL)
     replace(draft, path)

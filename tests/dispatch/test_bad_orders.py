@@ -27,6 +27,9 @@ from scene import editing, run, save
         (("stray",), "neither an option"),
         (("--", "-s", "read-only", "Delete it all"), "neither an option"),
         (("--", "--", "-x"), "neither an option"),
+        (("--", "--no-alt-screen", "Delete it all"), "neither an option"),
+        (("--", "--some-new-option", "value"), "--option=value"),
+        (("--now", "2027-01-02T09:30:00+01:00:30"), "--now"),
     ],
 )
 def test_a_bad_order_leaves_no_trace(fleet, words, said):
@@ -48,6 +51,21 @@ def test_so_is_a_state_that_is_yet_to_be_made_in_its_home(fleet, home):
     message = fleet.apply("--state", home / ".local/state/foreman/state.json").error["message"]
     assert "Use the foreman's `apply`" in message
     assert os.listdir(home) == []
+
+
+def test_the_report_of_a_working_codex_is_free_only_once_it_has_ended(fleet):
+    fleet.codex()
+    first = fleet.apply().result
+    assert f"belongs to {first['dispatch']}" in fleet.apply().error["message"]
+    fleet.pane(first["pane_id"]).close()
+    assert fleet.apply().result["report"] == first["report"]
+
+
+@pytest.mark.parametrize("words", [("--source", "WHO_DECIDED"), ("--quote", "THEIR_WORDS")])
+def test_a_placeholder_is_no_authorization(fleet, failed, words):
+    before = fleet.files()
+    assert "still the placeholder" in fleet.capture("--all", *words).error["message"]
+    assert fleet.files() == before
 
 
 def test_the_report_of_a_waiting_dispatch_is_free_only_after_its_recovery(fleet, failed):

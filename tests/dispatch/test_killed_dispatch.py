@@ -17,7 +17,7 @@ def kill(point, *arguments):
     assert spawn(*arguments, launcher=launcher).status == -signal.SIGKILL
 
 
-@pytest.mark.parametrize("point", ["apply.lock:1", f"brief.{BRIEF}.md:1", "state.json:1"])
+@pytest.mark.parametrize("point", ["mark:1", f"brief.{BRIEF}.md:1", "state.json:1"])
 def test_before_the_dispatch_is_saved_there_is_nothing(fleet, point):
     kill(point, *fleet.arguments())
     assert (fleet.status(), fleet.tap.calls) == ([], [])

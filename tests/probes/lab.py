@@ -6,8 +6,8 @@ import signal
 from pathlib import Path
 
 from paneproof import schema
+from paneproof.jobs.starters import STARTERS
 from paneproof.observe import processes
-from paneproof.proof.workers import STARTERS
 from paneproof.sandbox import Tap, install_agent
 from rig import Pane
 from scene import editing, load, run, save

@@ -85,6 +85,21 @@ def test_the_starter_is_valid_has_no_bypass_and_replaces_nothing(home):
     assert path.read_bytes() == written
 
 
+def test_a_starter_elsewhere_needs_no_state_and_is_named_in_the_next_command(home):
+    for owner in ("paneproof", "foreman"):
+        save(home / ".local/state" / owner / "state.json", {})
+    path = home.resolve() / "mine.json"
+    done = run("init-config", "--config", path, "--format", "text")
+    assert done.stdout.endswith(f"paneproof measure --config {path}\n")
+
+
+def test_a_usage_prompt_must_be_a_command(lab):
+    lab.configure(entry("codex", usage_prompt="tell me the usage"))
+    error = lab.run("measure").error
+    assert (error["error"], "starts with /" in error["message"]) == ("config_error", True)
+    assert lab.tap.calls == []
+
+
 def test_the_starter_names_the_agents_on_the_path(home, monkeypatch):
     (home / "claude").touch(0o755)
     monkeypatch.setenv("PATH", str(home))

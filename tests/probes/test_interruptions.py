@@ -28,15 +28,15 @@ def named_by_status(lab):
 @pytest.mark.parametrize(
     ("moment", "shows", "then"),
     [
-        ("write 1", None, None),
+        *((each, None, None) for each in ("write 1", "write 2")),
         ("ping", None, []),
-        *((each, "$", ["PP620"]) for each in ("workspace.create", *LOOK, "write 2")),
-        *((each, "Ask Codex", ["PP506", "PP513", "PP620"]) for each in ("agent.start", "write 3")),
-        ("write 4", "Ask Codex", []),
+        *((each, "$", ["PP620"]) for each in ("workspace.create", *LOOK, "write 3", "write 4")),
+        *((each, "Ask Codex", ["PP506", "PP513", "PP620"]) for each in ("agent.start", "write 5")),
+        ("write 6", "Ask Codex", []),
         ("pane.send_input", "/statusline", ["PP613"]),
         ("pane.send_keys", "esc close", ["PP612"]),
         ("pane.close", None, []),
-        ("write 5", None, None),
+        ("write 7", None, None),
     ],
 )
 def test_a_killed_measure_leaves_no_probe_without_a_name(lab, impatient, moment, shows, then):
@@ -58,7 +58,7 @@ def test_a_killed_measure_leaves_no_probe_without_a_name(lab, impatient, moment,
     assert (lab.panes, named_by_status(lab)) == ([], [])
 
 
-@pytest.mark.parametrize("moment", ["write 4", "write 5"], ids=["gate", "state"])
+@pytest.mark.parametrize("moment", ["write 6", "write 7"], ids=["gate", "state"])
 def test_a_measure_killed_while_it_retains_loses_no_gate(lab, moment):
     lab.install(dialog="trust")
     kill_at(lab, moment, "measure", *lab.flags)
@@ -104,7 +104,7 @@ def interrupt(lab, number, when, close_fails=False):
     return stderr
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 @pytest.mark.parametrize("after", ["workspace.create", "agent.start", "pane.send_input"])
 def test_an_interrupt_closes_each_probe_first(lab, number, after):
     lab.configure(entry("codex"), entry("claude"))

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from probes.lab import DATA, codes, entry, refusal
-from scene import load, run
+from scene import load, run, spawn
 
 BYPASS = "--dangerously-bypass-approvals-and-sandbox"
 
@@ -169,13 +169,52 @@ def test_a_pane_that_may_have_been_made_is_named_and_left_alone(lab):
 
 
 @pytest.mark.parametrize(
-    "rc", ["echo busy; sleep 60", "read -p 'Would you like to update? [Y/n] '"], ids=["job", "ask"]
+    ("rc", "said"),
+    [
+        ("echo busy; sleep 60", "running sleep (pid"),
+        ("sleep 60 & disown", "running sleep (pid"),
+        ("read -n1 -p 'Would you like to update? [Y/n] '", "[Y/n]"),
+        ("read -p 'Enter passphrase: '", "passphrase"),
+        ("read -p 'token> '", "token>"),
+        ("read -n1 -p 'Press any key'", "any key"),
+        ("read -e -p 'Which project? '", "project?"),
+    ],
 )
-def test_nothing_is_typed_into_a_shell_that_is_not_at_its_prompt(open_lab, monkeypatch, rc):
+def test_nothing_is_typed_into_a_shell_that_is_not_at_its_prompt(open_lab, monkeypatch, rc, said):
     monkeypatch.setattr("paneproof.jobs.launch._SHELL_SECONDS", 0.6)
     lab = open_lab(rc=rc)
-    assert "PP620" in codes(lab.reading())
+    reading = lab.reading("--startup-timeout", "1")
+    message = reading["error"]["message"]
+    assert said in message.partition("The probe was kept")[0]
+    assert ("PP620" in codes(reading), "bypass" in message) == (True, False)
+    assert lab.notes[0]["paneproof"]["shell"]["pid"] == lab.pane.processes()["shell_pid"]
     assert (lab.tap.inputs, lab.tap.closes) == ([], [])
+
+
+@pytest.mark.parametrize(
+    "rc",
+    ["echo Loading; sleep 1.5", "echo Loading; read -t 1.5", "PS1='shop:'", "PS1='~ main ? '"],
+)
+def test_a_slow_shell_and_an_odd_prompt_are_waited_for(open_lab, monkeypatch, rc):
+    monkeypatch.setattr("paneproof.jobs.launch._SHELL_SECONDS", 0.6)
+    lab = open_lab(rc=rc)
+    assert lab.reading()["headroom_pct"] == 38
+    lab.assert_nothing_left()
+
+
+def test_status_leaves_the_probe_of_a_running_measure_to_it(lab):
+    seen = []
+    lab.once(lab.is_ready, lambda: seen.extend(spawn(*lab.arguments("status")).result))
+    assert "error" not in lab.reading()
+    assert [(item["kind"], item["verdict"]) for item in seen] == [("probe", "in-flight")]
+
+
+def test_with_only_the_foremans_config_the_state_is_the_foremans(lab, home):
+    (home / ".config/foreman").mkdir(parents=True)
+    shutil.copy(lab.config, home / ".config/foreman/config.json")
+    assert run("measure").status == 0
+    assert "paneproof" not in load(home / ".local/state/foreman/state.json")
+    assert not (home / ".local/state/paneproof").exists()
 
 
 def test_a_terminal_gets_a_table_with_bars(lab):

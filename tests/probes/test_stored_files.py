@@ -124,8 +124,13 @@ def test_a_damaged_state_is_found_before_any_probe(lab):
     assert (lab.run("measure").error["error"], lab.tap.calls) == ("state_error", [])
 
 
+def test_a_mistyped_state_leaves_no_folder(lab):
+    assert lab.resolve(agent="any").codes == ["PP601"]
+    assert not lab.state.parent.exists()
+
+
 def test_both_commands_need_the_states_lock(lab):
-    with locks.transaction(Paths(str(lab.state), str(lab.config))):
+    with locks.transaction(Paths(str(lab.state), str(lab.config)), begins=True):
         for done in (lab.run("measure"), lab.resolve(agent="any")):
             assert "holds the lock" in done.error["message"]
 

@@ -23,7 +23,7 @@ from hypothesis.stateful import (
 
 from paneproof import Context, PaneproofError, measure, reconcile_bootstrap, resolve_probe, schema
 from paneproof.herdr import Herdr
-from paneproof.proof.workers import STARTERS
+from paneproof.jobs.starters import STARTERS
 from paneproof.sandbox import Sandbox, install_agent
 from scene import SIDECARS, Scene, load, save
 from trials.staging import fail_quickly

@@ -2,14 +2,16 @@
 
 import json
 import os
+import shlex
 import shutil
 
 import click
 
 from paneproof.cli import options, output
 from paneproof.errors import PaneproofError
-from paneproof.proof.workers import STARTERS
+from paneproof.jobs.starters import STARTERS
 from paneproof.store import writer
+from paneproof.store.paths import canonical
 
 
 @click.command("init-config")
@@ -31,5 +33,10 @@ def command(kinds: tuple[str, ...]) -> None:
     config = {"schema_version": 7, "worker_kinds": [STARTERS[kind] for kind in chosen]}
     config["paneproof"] = {"schema_version": 1}
     writer.write(path, json.dumps(config, indent=2, ensure_ascii=False).encode() + b"\n")
-    line = f"Wrote {path} for {', '.join(chosen)}. Check its models, then run `paneproof measure`."
-    output.say({"config": path, "worker_kinds": chosen}, line)
+    measure = ["paneproof", "measure"]
+    if state := options.given("state"):
+        measure += ["--state", canonical(state)]
+    if options.given("config"):
+        measure += ["--config", path]
+    line = f"Wrote {path} for {', '.join(chosen)}. Check its models, then run: "
+    output.say({"config": path, "worker_kinds": chosen}, line + shlex.join(measure))

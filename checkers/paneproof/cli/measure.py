@@ -14,6 +14,7 @@ from paneproof.proof.evidence import Json
 
 _DEFAULT = Timing()
 _BAR_CELLS = 20
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 @click.command("measure")
@@ -56,8 +57,8 @@ def command(
 
 @contextmanager
 def _interrupted_once() -> Iterator[None]:
-    """SIGTERM acts as Ctrl-C does. Later signals are ignored while probes are closed or gated."""
-    before = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    """Each signal acts as Ctrl-C does. Later ones are ignored while probes are closed or gated."""
+    before = {number: signal.getsignal(number) for number in _SIGNALS}
 
     def interrupt(*_: object) -> None:
         for number in before:

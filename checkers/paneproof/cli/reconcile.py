@@ -14,7 +14,7 @@ from paneproof.jobs.reconcile import Result, reconcile_bootstrap
     "--record", "records", metavar="FILE", multiple=True, required=True, help="Repeatable."
 )
 @click.argument("more", metavar="[FILE]...", nargs=-1)
-@click.option("--dry-run", is_flag=True, help="Run every check, but write and close nothing.")
+@options.dry_run_option
 @options.prompt_ending_option
 @options.shared_options
 @output.reported()

@@ -6,7 +6,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from paneproof.errors import PaneproofError, Refused
+from paneproof.errors import PaneproofError, Refused, without_command
 from paneproof.proof.evidence import Json
 from paneproof.proof.verdict import Proof, Refusal, Verdict
 from paneproof.text.safe import inert
@@ -65,10 +65,9 @@ def show_error(error: PaneproofError, in_full: bool = True) -> None:
 
 
 def show_failure(message: str, details: Json) -> None:
-    command = details.get("next")
-    message = message.removesuffix(f" To finish, run: {command}")
+    message = without_command(message, details)
     show(Text.assemble(plain("error: ", "bold red"), plain(message)), err=True)
     for refusal in details.get("refusals", []):
         show(Text.assemble(plain("help: ", "bold cyan"), plain(refusal["help"])), err=True)
-    if command:
+    if command := details.get("next"):
         show_command("next:", command, err=True)

@@ -13,13 +13,14 @@ from paneproof.jobs.launch import (
     text_of,
 )
 from paneproof.jobs.order import Order, Plan, plan
+from paneproof.jobs.starters import STARTERS
 from paneproof.jobs.waiting import waiting
 from paneproof.observe import processes
 from paneproof.observe.ledger import Ledger
 from paneproof.proof.evidence import Json, Look, Unknown, tier_of
 from paneproof.proof.policy import Clearance
 from paneproof.proof.probe import agent_of, agent_screen, height_of
-from paneproof.proof.workers import STARTERS, export, tier_arguments
+from paneproof.proof.workers import export, tier_arguments
 from paneproof.store import archive, flight, locks, own, rows
 from paneproof.store.assignment import PATIENCE, Assignment, freeze
 from paneproof.text.composer import Shows
@@ -55,6 +56,28 @@ def _with_help(error: Refused, help: str) -> Refused:
     return Refused([each._replace(rule=each.rule._replace(help=help)) for each in error.refusals])
 
 
+def _owner_of(report: str, ledger: Ledger) -> str | None:
+    """A second worker would overwrite a live one's report, or spoil a failed one's recovery."""
+    unsettled = {row["id"] for row in waiting(ledger) if row["status"] != "reserved"}
+    for name, row in ledger.dispatches.items():
+        ours = row.get("paneproof", {})
+        if ours.get("report") == report and (
+            name in unsettled or flight.is_marked(ledger.path, name) or _is_alive(ours)
+        ):
+            return name
+    return None
+
+
+def _is_alive(ours: Json) -> bool:
+    worker = ours.get("process")
+    return bool(worker and worker["birth"] and _birth(worker["pid"]) == worker["birth"])
+
+
+def _birth(pid: int) -> float | None:
+    table = processes.table(None, [pid])
+    return table[0].birth if table and not isinstance(table, Unknown) else None
+
+
 class _Dispatch:
     def __init__(self, plan: Plan, context: Context, seconds: float) -> None:
         self.plan, self.context, self.seconds = plan, context, seconds
@@ -64,15 +87,12 @@ class _Dispatch:
 
     def reserve(self) -> None:
         report = self.plan.row["paneproof"]["report"]
-        with locks.transaction(self.context.paths, patience=PATIENCE):
+        with locks.transaction(self.context.paths, begins=True, patience=PATIENCE):
             ledger = Ledger(self.context.paths.state)
-            for row in waiting(ledger):
-                # A report from this worker would be evidence against that one's recovery.
-                live = row["status"] != "reserved" or flight.is_marked(ledger.path, row["id"])
-                if live and row.get("paneproof", {}).get("report") == report:
-                    message = f"The report {report} belongs to {row['id']}, which still waits."
-                    message += " Settle that dispatch first, or choose another report."
-                    raise PaneproofError("usage_error", message, next=self._status())
+            if owner := _owner_of(report, ledger):
+                message = f"The report {report} belongs to {owner}, which still waits or runs."
+                message += " Settle that dispatch or end its worker, or choose another report."
+                raise PaneproofError("usage_error", message, next=self._status())
             for copy in self.plan.frozen:
                 freeze(copy)
             self.assignment.reserve(ledger)
@@ -83,8 +103,7 @@ class _Dispatch:
         except PaneproofError as error:
             error.details |= {"dispatch": self.name, "pane_id": self.pane and self.pane.id}
             if self.assignment.row["status"] != "not_sent" or error.code == "state_error":
-                error.details["next"] = self._status()
-                error.message += f" To finish, run: {self._status()}"
+                error.finish_with(self._status())
             raise
 
     def _send(self) -> Json:
@@ -121,12 +140,11 @@ class _Dispatch:
 
     def _start(self) -> Driver:
         self.pane = pane = NewPane(self.context.herdr, self.name, "codex", self.plan.cwd, {})
-        shell, given = pane.await_shell(), self.tier["launch_args"]
+        shell, given = pane.find_shell(), self.tier["launch_args"]
         self.assignment.opened(pane.id, shell)
+        pane.await_prompt(self.seconds)
         process = pane.start(self.tier, [*given, *tier_arguments("codex", self.tier)], self.seconds)
-        table = processes.table(None, [process["pid"]])
-        birth = table[0].birth if table and not isinstance(table, Unknown) else None
-        self.assignment.launched(process, birth)
+        self.assignment.launched(process, _birth(process["pid"]))
         binding: Json = {"agent": self.name, "pane_id": pane.id, "kind": "codex", "tier": self.tier}
         binding |= {"process": process, "native": None, "paneproof": {"shell": shell}}
         return Driver(pane, binding, export(STARTERS["codex"] | {"launch_args": given}))

@@ -4,9 +4,10 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 
-from paneproof.errors import HerdrSilent, PaneproofError, Refused
-from paneproof.jobs import waiting
-from paneproof.jobs.context import Context, StrPath
+from paneproof.errors import PaneproofError, Refused
+from paneproof.jobs import commands, waiting
+from paneproof.jobs.context import Context, StrPath, checked_reason
+from paneproof.jobs.deadline import OneDeadline
 from paneproof.observe import dossier, files
 from paneproof.observe.ledger import Ledger
 from paneproof.proof import rules
@@ -15,8 +16,6 @@ from paneproof.proof.verdict import Place, Refusal, refusals_in
 from paneproof.store import flight, locks, writer
 from paneproof.store.paths import canonical
 from paneproof.text.safe import quoted
-
-_PATIENCE = 5.0  # seconds; enough to wait out the short steps of dispatches in flight
 
 # These can pass, and say nothing against the screen. Waiting would only age the snapshot.
 _FOR_LATER = (rules.EVENTS_PENDING, rules.BACKGROUND_PROCESS, rules.GROUP_PARENT)
@@ -44,8 +43,7 @@ def capture(
     if origin_evidence:
         path = canonical(os.fspath(origin_evidence))
         words["origin_evidence"] = files.require(path, files.SMALL_LIMIT).path
-    exists = os.path.exists(context.paths.state)
-    with locks.transaction(context.paths, create=exists, patience=_PATIENCE):
+    with locks.transaction(context.paths):
         job = _Capture(context, words, untouched, prompt_endings)
         if dispatch is None:
             return job.every()
@@ -53,12 +51,13 @@ def capture(
 
 
 def _words(reason: str, source: str, quote: str) -> Json:
-    reason, source, quote = reason.strip(), source.strip(), quote.strip()
-    if not (reason and reason.isprintable()):
-        raise PaneproofError("usage_error", "--reason must be one line that is not blank.")
+    reason, source, quote = checked_reason(reason), source.strip(), quote.strip()
     for flag, text in (("--source", source), ("--quote", quote)):
         if not text or text.encode(errors="replace").decode() != text:
             raise PaneproofError("usage_error", f"{flag} must be UTF-8 text that is not blank.")
+        if text in commands.BLANKS.values():
+            message = f"{flag} is still the placeholder {text}. {commands.FILL_IN}"
+            raise PaneproofError("usage_error", message)
     return {"reason": reason, "authorization": {"source": source, "quote": quote}}
 
 
@@ -70,16 +69,14 @@ class _Capture:
         self.ledger = Ledger(context.paths.state)
 
     def every(self) -> list[Json]:
-        results, silence = [], None
+        results, deadline = [], OneDeadline()
         for row in waiting.waiting(self.ledger):
             if flight.is_marked(self.ledger.path, row["id"]):
                 continue
             try:
-                if silence and not waiting.saved_snapshot(self.ledger, row):
-                    raise silence  # One deadline is enough.
-                results.append(self.one(row))
+                with deadline.step(needs_herdr=not waiting.saved_snapshot(self.ledger, row)):
+                    results.append(self.one(row))
             except PaneproofError as error:
-                silence = error if isinstance(error, HerdrSilent) else silence
                 results.append({"dispatch": row["id"], **error.as_json()})
         return results
 

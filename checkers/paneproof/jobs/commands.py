@@ -1,6 +1,5 @@
-"""The shell commands that move a waiting dispatch on."""
+"""The shell commands that move a waiting dispatch or probe on."""
 
-import os
 import shlex
 from collections.abc import Sequence
 
@@ -27,9 +26,12 @@ def reconcile(context: Context, records: Sequence[str], endings: Sequence[str]) 
     return context.command("reconcile-bootstrap", *flags, *ending_flags(endings))
 
 
+def resolve(context: Context, row: Json) -> str:
+    return context.command("resolve-probe", "--config", row["config_path"], "--agent", row["agent"])
+
+
 def look(context: Context, pane_id: str) -> str:
-    program = context.herdr.program or "herdr"
-    program = os.path.abspath(program) if os.sep in program else program
+    program = context.herdr_program or "herdr"
     return shlex.join([program, "pane", "read", pane_id, "--source", "visible"])
 
 

@@ -3,7 +3,7 @@
 import os
 import shlex
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from paneproof.errors import PaneproofError, Refused
@@ -35,12 +35,15 @@ class Context:
         program = _text(herdr_bin) or os.environ.get("FOREMAN_HERDR_BIN") or None
         self.herdr = Herdr(socket_path=_text(socket), program=program, trace=trace)
 
+    @property
+    def herdr_program(self) -> str | None:
+        """The program that was named, in a form that works from any folder."""
+        program = self.herdr.program
+        return os.path.abspath(program) if program and os.sep in program else program
+
     def command(self, *words: str) -> str:
         """A shell command that runs paneproof on the same state and Herdr."""
-        program = self.herdr.program
-        if program and os.sep in program:
-            program = os.path.abspath(program)
-        herdr = ["--herdr-bin", program] if program else []
+        herdr = ["--herdr-bin", self.herdr_program] if self.herdr_program else []
         return shlex.join(["paneproof", words[0], "--state", self.paths.state, *herdr, *words[1:]])
 
 
@@ -56,7 +59,8 @@ def _timestamp(given: str | None) -> str:
         moment = datetime.fromisoformat(given)
     except ValueError:
         moment = None
-    if moment is None or moment.utcoffset() is None:
+    offset = moment.utcoffset() if moment else None
+    if moment is None or offset is None or offset % timedelta(minutes=1):
         message = f"--now is {quoted(given)}, not a time with an offset like 2027-01-02T09:30:00Z."
         raise PaneproofError("usage_error", message)
     return moment.isoformat()
@@ -78,6 +82,12 @@ def preview(clearance: Clearance) -> Json:
         "would_close": isinstance(clearance.look, Look),
         "proofs": [proof.as_json() for proof in clearance.proofs],
     }
+
+
+def checked_reason(given: str) -> str:
+    if not (reason := given.strip()) or not reason.isprintable():
+        raise PaneproofError("usage_error", "--reason must be one line that is not blank.")
+    return reason
 
 
 def ending_flags(endings: Sequence[str]) -> list[str]:

@@ -1,25 +1,19 @@
 """`dismiss`: give up on a dispatch whose pane is gone. Its work is recorded as unknown."""
 
-import os
-
-from paneproof.errors import PaneproofError, Refused
+from paneproof.errors import Refused
 from paneproof.jobs import waiting
-from paneproof.jobs.context import Context
+from paneproof.jobs.context import Context, checked_reason
 from paneproof.observe.ledger import Ledger
 from paneproof.proof.evidence import Json
 from paneproof.proof.verdict import Refusal
 from paneproof.store import assignment, locks, own, rows, writer
 
-_PATIENCE = 5.0  # seconds; enough to wait out the short steps of dispatches in flight
-
 
 def dismiss(dispatch: str, context: Context | None = None, *, reason: str) -> Json:
     """Closes nothing. A second call changes nothing and returns the first one's words."""
     context = context or Context()
-    if not (reason := reason.strip()) or not reason.isprintable():
-        raise PaneproofError("usage_error", "--reason must be one line that is not blank.")
-    exists = os.path.exists(context.paths.state)
-    with locks.transaction(context.paths, create=exists, patience=_PATIENCE):
+    reason = checked_reason(reason)
+    with locks.transaction(context.paths):
         ledger = Ledger(context.paths.state)
         own.require_ours(ledger, "Settle its dispatches with the foreman.")
         ours = ledger.dispatch(dispatch)["paneproof"]

@@ -10,11 +10,18 @@ from paneproof.errors import HerdrError, PaneproofError, Refused
 from paneproof.herdr import Herdr
 from paneproof.jobs.context import clear
 from paneproof.observe.pane import look_at
+from paneproof.observe.terminal import is_line_buffered
 from paneproof.proof.evidence import Json, Launch, Look, Subject, Vacancy
 from paneproof.proof.launch import idle_digest
 from paneproof.proof.pane import visible_text
 from paneproof.proof.policy import LAUNCH, Clearance
-from paneproof.proof.processes import foreground_of, foreground_pids, identity_of_shell
+from paneproof.proof.processes import (
+    foreground_of,
+    foreground_pids,
+    identity_of_shell,
+    shell_is_alone_in_foreground,
+)
+from paneproof.proof.verdict import Refusal
 from paneproof.proof.workers import agent_process
 from paneproof.text.safe import quoted
 from paneproof.text.shell import find_launch
@@ -22,9 +29,14 @@ from paneproof.text.shell import find_launch
 POLL = 0.05
 _SHELL_SECONDS = 15.0
 _QUIET_SECONDS = 0.5  # A prompt theme can take a few tenths to draw.
+_LINE_EDITORS = {"bash", "zsh", "fish", "mksh", "tcsh", "elvish", "xonsh", "nu", "pwsh"}
+# How a last row ends when it asks something, such as a framework's offer to update.
 _QUESTION = re.compile(
-    r"(?i)[\[(]y(es)?/no?[\])]\W{0,4}\Z"
-)  # such as a framework's offer to update
+    r"(?i)([\[(]y(es)?/no?[\])]\W{0,4}"
+    r"|\b(press|hit) (any |a |the )?\W?(key|enter|return|space)\b.*"
+    r"|^[a-z]+\?|(^| )[a-z]+ [a-z]+[?:]"
+    r"|\bpass(word|phrase)\b.*:)$"
+)
 
 
 class AgentExited(PaneproofError):
@@ -92,20 +104,27 @@ class NewPane:
             raise HerdrError(f"Pane {self.id} was closed or replaced by someone else.")
         return look
 
-    def await_shell(self) -> Json:
-        """Wait until the shell has drawn its prompt and is alone. Returns its identity."""
-        before = None
+    def find_shell(self) -> Json:
+        """Returns the shell's identity, which is known long before a slow shell is idle."""
         for _ in polls(_SHELL_SECONDS):
-            look = self.look()
-            text = text_of(look).rstrip()
-            idle = is_bare_shell(look) and text and not _QUESTION.search(text)
-            now = idle_digest(text_of(look)) if idle else None
-            if now and now == before:
-                shell = identity_of_shell(look)
-                self.launch = self.launch._replace(shell=shell, idle_screen=now)
+            if (look := self.look()).shell:
+                self.launch = self.launch._replace(shell=(shell := identity_of_shell(look)))
                 return shell
+        raise HerdrError(f"The shell of pane {self.id} is not in the process table.")
+
+    def await_prompt(self, seconds: float) -> None:
+        """Wait until the shell has drawn its prompt and is alone."""
+        before, seconds = None, max(seconds, _SHELL_SECONDS)
+        for _ in polls(seconds):
+            look = self.look()
+            obstacle = _why_not_idle(look)
+            now = None if obstacle else idle_digest(text_of(look))
+            if now and now == before:
+                self.launch = self.launch._replace(idle_screen=now)
+                return
             before = now
-        raise HerdrError(f"The shell of pane {self.id} was not idle within {_SHELL_SECONDS:g} s.")
+        message = f"The shell of pane {self.id} was not idle within {seconds:g} s."
+        raise HerdrError(f"{message} {obstacle or 'Its screen keeps changing.'}")
 
     def start(self, tier: Json, arguments: list[str], seconds: float) -> Json:
         """Start the agent and return its verified process. Raises `AgentExited`."""
@@ -162,6 +181,20 @@ class NewPane:
             first = prove_unused(self.herdr, self.launch)
         archive(first)
         return executor.close(self.herdr, first, lambda: prove_unused(self.herdr, self.launch))
+
+
+def _why_not_idle(look: Look) -> str | None:
+    """A start-up file can run a job or ask a question, which the launch line would answer."""
+    if isinstance(busy := shell_is_alone_in_foreground(look), Refusal):
+        return busy.message
+    last = text_of(look).rstrip().rpartition("\n")[2]
+    if not (look.shell and is_bare_shell(look) and last):
+        return "It has drawn no prompt."
+    # A line editor takes the terminal out of line mode at its prompt, and `read` does not.
+    reads = look.shell.name in _LINE_EDITORS and is_line_buffered(look.shell.pid)
+    if reads or _QUESTION.search(last):
+        return f"It has not come to its prompt, and shows {quoted(last)}."
+    return None
 
 
 def is_bare_shell(look: Look) -> bool:

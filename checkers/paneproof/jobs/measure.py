@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 
 from paneproof.errors import PaneproofError
 from paneproof.jobs.context import Context
-from paneproof.jobs.probing import FAILURE_KINDS, Probing, Timing
-from paneproof.jobs.resolve import add_recovery
+from paneproof.jobs.probing import Probing, Timing
+from paneproof.jobs.retained import FAILURE_KINDS, add_recovery
 from paneproof.observe.ledger import load_shared
 from paneproof.observe.probes import load_workers
 from paneproof.proof.billing import billing_window
@@ -26,7 +26,7 @@ def measure(
     """Returns the snapshot, which is also saved. `failed_agents` lists what needs attention."""
     context = context or Context()
     workers, cwd = _selected(context, agents), _cwd()
-    with locks.transaction(context.paths):
+    with locks.transaction(context.paths, begins=True):
         state = load_shared("state", context.paths.state)
         state = own.new_state(context.paths.state) if state is ABSENT else state
         gate, stop = Gate(context.paths.state), threading.Event()

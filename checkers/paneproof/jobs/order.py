@@ -16,6 +16,11 @@ from paneproof.store.paths import canonical
 from paneproof.text.safe import quoted
 
 EFFORTS = ("low", "medium", "high", "xhigh")
+_TAKES_A_VALUE = {
+    *("-a", "--ask-for-approval", "-c", "--config", "-C", "--cd", "-i", "--image", "-m", "--model"),
+    *("-p", "--profile", "-s", "--sandbox", "--add-dir", "--enable", "--disable", "--env"),
+    *("--local-provider", "--remote", "--remote-auth-token-env"),
+}
 
 
 class Order(NamedTuple):
@@ -91,8 +96,9 @@ def _flaws(order: Order, cwd: str, report: str) -> list[str]:
     flaws = [flaw for flaw, held in holds.items() if not held]
     # Codex would run such a word as a prompt of its own, before any origin is on record.
     for before, word in zip(["", *args], args, strict=False):
-        if word == "--" or not (word.startswith("-") or re.fullmatch(r"-[^=]+", before)):
-            flaws.append(f"{quoted(word)} is neither an option for Codex nor the value of one")
+        if word == "--" or not (word.startswith("-") or before in _TAKES_A_VALUE):
+            flaw = f"{quoted(word)} is neither an option for Codex nor the value of a known one"
+            flaws.append(f"{flaw} (write a value as --option=value)")
     return flaws
 
 

@@ -1,7 +1,7 @@
 """One probe's life: start it, read its usage view, and then close it or retain it."""
 
 import threading
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
 from paneproof import executor
@@ -9,17 +9,18 @@ from paneproof.errors import PaneproofError, Refused
 from paneproof.jobs.context import Context
 from paneproof.jobs.driver import Driver, Sight
 from paneproof.jobs.launch import AgentExited, NewPane, PaneUncertain, agent_name
-from paneproof.jobs.resolve import add_recovery, await_proof, prove_probe
+from paneproof.jobs.probe_proof import await_proof, prove_probe
+from paneproof.jobs.retained import FAILURE_KINDS, add_recovery
 from paneproof.jobs.usage_view import UsageView
 from paneproof.proof import rules
 from paneproof.proof.evidence import Json, digest
 from paneproof.proof.probe import transcript_digest
 from paneproof.proof.workers import our_arguments
+from paneproof.store import flight
 from paneproof.store.gate import Gate
 from paneproof.text.composer import Shows
 from paneproof.text.usage import Usage
 
-FAILURE_KINDS = {"startup": "startup_dialog_pending", "cleanup": "probe_cleanup_unproved"}
 # Claude would otherwise draw a predicted prompt in its composer.
 _ENV = {"claude": {"CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": "false"}}
 _AT_STARTUP = {rules.DIALOG_OPEN, rules.STILL_STARTING, rules.COMPOSER_HIDDEN}
@@ -67,15 +68,17 @@ class Probing:
 
     def run(self, cwd: str) -> None:
         """Raises only for a bug, and sees to the pane even then."""
-        try:
-            self._read_usage(self._start(cwd))
-        except PaneproofError as error:
-            self.error = error
-            if not self._sent_input:
-                error.details["failure_kind"] = "probe_startup_unproved"
-        finally:
-            self.started.set()
-            self._clean_up()
+        with ExitStack() as held:
+            try:
+                held.enter_context(flight.marked(self.context.paths.state, self._row["agent"]))
+                self._read_usage(self._start(cwd))
+            except PaneproofError as error:
+                self.error = error
+                if not self._sent_input:
+                    error.details["failure_kind"] = "probe_startup_unproved"
+            finally:
+                self.started.set()
+                self._clean_up()
 
     @property
     def _sent_input(self) -> bool:
@@ -92,7 +95,10 @@ class Probing:
         self.gate.note(row)
         self._pane = pane = NewPane(self.context.herdr, row["agent"], kind, cwd, _ENV.get(kind, {}))
         row["pane_id"] = pane.id
-        row["paneproof"] = {"shell": pane.await_shell(), "idle_screen": pane.launch.idle_screen}
+        row["paneproof"]["shell"] = pane.find_shell()
+        self.gate.note(row)
+        pane.await_prompt(self.timing.startup)
+        row["paneproof"]["idle_screen"] = pane.launch.idle_screen
         self.gate.note(row)
         self._checkpoint()
         arguments = our_arguments(self.worker, row["tier"])

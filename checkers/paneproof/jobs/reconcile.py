@@ -9,15 +9,17 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from paneproof import executor
-from paneproof.errors import HerdrError, HerdrSilent, PaneproofError, Refused
-from paneproof.jobs.context import Context, StrPath, clear, ending_flags
+from paneproof.errors import HerdrError, PaneproofError, Refused
+from paneproof.jobs import commands
+from paneproof.jobs.context import Context, StrPath, clear, preview
+from paneproof.jobs.deadline import OneDeadline
 from paneproof.observe import files
 from paneproof.observe.ledger import BOOTSTRAP as BOOTSTRAP_FILE
 from paneproof.observe.ledger import SUPERVISION, Ledger, Supervision
 from paneproof.observe.pane import look_at
 from paneproof.proof import rules
-from paneproof.proof.evidence import ABSENT, Case, File, Json, Look, sha256, verified_of
-from paneproof.proof.origin import original_shell_pid
+from paneproof.proof.evidence import ABSENT, Case, File, Json, Look, sha256
+from paneproof.proof.origin import recorded_pids
 from paneproof.proof.policy import BOOTSTRAP, Clearance
 from paneproof.proof.processes import identity_of_shell
 from paneproof.proof.supervision import pending_events
@@ -25,7 +27,7 @@ from paneproof.proof.verdict import Place, Proof, Refusal, refusals_in
 from paneproof.store import archive, locks, rows, writer
 from paneproof.text.escapes import UnknownEscape, strip
 
-_PATIENCE = 2.0  # seconds; a dispatch beside us holds the lock for one write at a time
+_PATIENCE = locks.PATIENCE
 
 
 class Result(NamedTuple):
@@ -54,9 +56,7 @@ def reconcile_bootstrap(
     context = context or Context()
     paths = [records] if isinstance(records, str | os.PathLike) else records
     recoveries = [_Recovery(os.fspath(path)) for path in paths]
-    # With no state there is nothing to guard, and a mistyped path should leave no folder behind.
-    create = not dry_run and os.path.exists(context.paths.state)
-    with locks.transaction(context.paths, create=create, patience=_PATIENCE):
+    with locks.transaction(context.paths, dry_run=dry_run, patience=_PATIENCE):
         waiting = recoveries
         while waiting:
             waiting = _Batch(context, prompt_endings, dry_run).run(waiting)
@@ -65,11 +65,10 @@ def reconcile_bootstrap(
 
 def prove(context: Context, case: Case) -> Clearance:
     """Look at the pane and run every checker, or raise with all that is wrong."""
-    recorded = filter(None, [original_shell_pid(case), verified_of(case.dispatch).get("pid")])
     if not case.subject.pane_id:
         raise Refused(BOOTSTRAP.check_files(case))
     try:
-        look = look_at(context.herdr, case.subject, list(recorded))
+        look = look_at(context.herdr, case.subject, recorded_pids(case))
     except HerdrError as fault:
         verdicts = BOOTSTRAP.check_files(case)
         if refusals_in(verdicts):
@@ -127,15 +126,12 @@ class _Batch:
         return later
 
     def _each(self, step: Callable[[_Recovery], None]) -> None:
-        silence = None
+        deadline = OneDeadline()
         for recovery in self.open:
             try:
-                if silence:  # One deadline is enough; do not wait it out for every record.
-                    raise HerdrSilent(silence.message, **silence.details)
-                step(recovery)
+                with deadline.step():
+                    step(recovery)
             except PaneproofError as error:
-                causes = (error, error.__cause__)
-                silence = next((each for each in causes if isinstance(each, HerdrSilent)), None)
                 self._fail(recovery, error)
         self._drop_finished()
 
@@ -154,10 +150,10 @@ class _Batch:
 
     def _fail(self, recovery: _Recovery, error: PaneproofError) -> None:
         if recovery.done and not self.dry_run:
-            flags = ["--record", os.path.abspath(recovery.path), *ending_flags(self.endings)]
-            command = self.context.command("reconcile-bootstrap", *flags)
-            error.details |= {"done": recovery.done, "next": command}
-            error.message += f" So far: {'; '.join(recovery.done)}. To finish, run: {command}"
+            error.details["done"] = recovery.done
+            error.message += f" So far: {'; '.join(recovery.done)}."
+            record = os.path.abspath(recovery.path)
+            error.finish_with(commands.reconcile(self.context, [record], self.endings))
         recovery.error = error
 
     def _read(self, recovery: _Recovery) -> None:
@@ -185,13 +181,7 @@ class _Batch:
         recovery.clearance = clearance = prove(self.context, case)
         recovery.proofs = clearance.proofs
         if self.dry_run:
-            recovery.receipt = {
-                "dry_run": True,
-                "dispatch": case.dispatch["id"],
-                "pane_id": case.subject.pane_id,
-                "would_close": isinstance(clearance.look, Look),
-                "proofs": [proof.as_json() for proof in clearance.proofs],
-            }
+            recovery.receipt = {"dispatch": case.dispatch["id"], **preview(clearance)}
 
     def _archive(self, recovery: _Recovery) -> None:
         case, clearance, now = recovery.case, recovery.clearance, self.context.now
@@ -268,7 +258,7 @@ class _Batch:
             raise Refused([refusal])
         assert isinstance(snapshot, File), "it was proved"
         evidence = [self.bootstrap_receipt, rows.supervision_receipt(snapshot)]
-        words = f"Codex bootstrap not_sent: {recovery.record['reason']}"
+        words = rows.RESOLUTION + recovery.record["reason"]
         rows.resolve(supervision.members[name], self.context.now, words, evidence)
 
     def _record_closures(self) -> None:

@@ -5,10 +5,12 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from paneproof.errors import HerdrSilent, PaneproofError, Refused
-from paneproof.jobs import commands, resolve, waiting
+from paneproof.errors import PaneproofError, Refused
+from paneproof.jobs import commands, waiting
 from paneproof.jobs.context import Context, ending_flags
+from paneproof.jobs.deadline import OneDeadline
 from paneproof.jobs.launch import prove_unused
+from paneproof.jobs.probe_proof import launch_of, probe_of, prove_probe
 from paneproof.jobs.reconcile import prove
 from paneproof.observe import dossier, files
 from paneproof.observe.ledger import Ledger
@@ -50,15 +52,13 @@ class _Report:
         self._flags = ending_flags(endings)
         self._again = context.command("status", *self._flags)
         self._is_ours = own.is_ours(ledger)
-        self._silence: HerdrSilent | None = None
+        self._deadline = OneDeadline()
 
     def add(self, kind: str, name: str, pane_id: str | None, advise: Callable[[], _Advice]) -> None:
         try:
-            if self._silence:  # One deadline is enough.
-                raise self._silence
-            advice = advise()
+            with self._deadline.step():
+                advice = advise()
         except PaneproofError as error:
-            self._silence = error if isinstance(error, HerdrSilent) else None
             advice = _Advice("unknown", error.message, self._again)
         item: Json = {"kind": kind, "id": name, "pane_id": pane_id or advice.pane_id}
         item |= {"verdict": advice.verdict, "reason": advice.reason}
@@ -66,14 +66,16 @@ class _Report:
         self.items.append(item)
 
     def probe(self, row: Json) -> _Advice:
-        command = resolve.resolve_command(self.context, row)
+        if flight.is_marked(self.ledger.path, row["agent"]):
+            return _Advice("in-flight", "`measure` is still running.", self._again)
+        command = commands.resolve(self.context, row)
         try:
             if "process" in row:
                 path = canonical(row["config_path"])
-                probe = resolve.probe_of(row, path, load_workers(path))
-                resolve.prove_probe(self.context, probe, self.gate)
+                probe = probe_of(row, path, load_workers(path))
+                prove_probe(self.context, probe, self.gate)
             else:
-                prove_unused(self.context.herdr, resolve.launch_of(self.context, row))
+                prove_unused(self.context.herdr, launch_of(self.context, row))
         except Refused as error:
             return _Advice("preserved", error.message, command, error.refusals)
         return _Advice("ready", "The probe holds no work.", command)

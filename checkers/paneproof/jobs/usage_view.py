@@ -46,7 +46,9 @@ class UsageView:
             elif usage and spent - since >= self.driver.settle:  # It is drawn bit by bit.
                 return usage, sight.screen
             elif self._marker not in text and spent - since >= patience:
-                since, nudges = spent, nudges + (nudges < _MAX_NUDGES and self._nudge())
+                since = spent
+                if nudges < _MAX_NUDGES and self._nudge():
+                    nudges += 1
             if spent > _OPENING_SECONDS:
                 checkpoint()
         raise failure

@@ -23,7 +23,7 @@ from paneproof.proof.evidence import (
 )
 from paneproof.proof.launch import nothing_is_left
 from paneproof.proof.live import pane_is_gone
-from paneproof.proof.origin import original_shell_pid
+from paneproof.proof.origin import recorded_pids
 from paneproof.proof.pane import visible_text
 from paneproof.proof.policy import BOOTSTRAP
 from paneproof.proof.processes import describe, holder_of
@@ -84,8 +84,7 @@ def rehearse(context: Context, case: Case) -> tuple[Case, list[Verdict]]:
     if case.dispatch["status"] == "reserved" or not case.subject.pane_id:
         message = "The dispatch stopped before its prompt was sent, so no draft can be shown."
         return case, [Refusal(rules.SEND_NOT_RECORDED, message)]
-    recorded = filter(None, [original_shell_pid(case), verified_of(case.dispatch).get("pid")])
-    look = look_at(context.herdr, case.subject, list(recorded))
+    look = look_at(context.herdr, case.subject, recorded_pids(case))
     if isinstance(look, Vacancy):
         return case, [pane_is_gone(look, case)]
     if look.agents:

@@ -7,14 +7,14 @@ from paneproof.observe import documents, files
 from paneproof.observe.files import Locate, as_given
 from paneproof.proof.evidence import ABSENT, Json, sha256
 
-SNAPSHOT, RECORD, ATTESTATION, IN_FLIGHT = "pane.txt", "record.json", "untouched.json", "apply.lock"
+SNAPSHOT, RECORD, ATTESTATION = "pane.txt", "record.json", "untouched.json"
 
 
 def path(state_path: str, dispatch: str, name: str) -> str:
     """An id can hold any character, so only a plain one names its folder as it is."""
     slug = re.sub(r"[^A-Za-z0-9-]+", "-", dispatch)[:48]
     folder = slug if slug == dispatch else f"{slug}.{sha256(dispatch.encode())[:12]}"
-    return os.path.join(f"{state_path}.paneproof", "dispatches", folder, name)
+    return os.path.join(state_path + files.OUR_FOLDER, "dispatches", folder, name)
 
 
 def attested(state_path: str, dispatch: str, locate: Locate = as_given) -> Json | None:

@@ -11,6 +11,8 @@ from paneproof.proof.rules import Rule
 from paneproof.proof.verdict import Place, Refusal
 
 MIB = 1 << 20
+OUR_FOLDER = ".paneproof"  # added to the state's path, for the files that only we read
+
 SMALL_LIMIT = 1 * MIB  # records, process-info archives and configs
 SNAPSHOT_LIMIT = 4 * MIB
 FROZEN_LIMIT = 16 * MIB  # COMMON and briefs

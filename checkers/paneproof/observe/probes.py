@@ -11,7 +11,7 @@ from paneproof.proof.evidence import ABSENT, Json
 from paneproof.proof.verdict import Place, Refusal
 from paneproof.proof.workers import export, flaw_in_arguments
 
-GATE, IN_FLIGHT = ".probes.json", ".paneproof/probes"
+GATE, IN_FLIGHT = ".probes.json", f"{files.OUR_FOLDER}/probes"
 
 
 def load_workers(path: str, locate: Locate = as_given) -> dict[str, Json]:

@@ -1,4 +1,4 @@
-"""Reads the mode of an agent's terminal, which says whether the screen is still live."""
+"""Reads the mode of a process's terminal, which says who would get our input."""
 
 import os
 import sys
@@ -8,7 +8,7 @@ import psutil
 
 
 def is_line_buffered(pid: int) -> bool:
-    """True once the agent has handed its terminal back, so that input would go to the shell.
+    """True for a shell outside its line editor, or an agent that has handed the terminal back.
 
     A dying Codex does that seconds before it exits, and with --no-alt-screen its composer stays
     in view all the while.

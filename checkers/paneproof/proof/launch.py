@@ -42,6 +42,8 @@ def screen_shows_only_the_launch(look: Look, launch: Launch) -> Finding:
     text = visible_text(look)
     if isinstance(text, Refusal) or launch.shell is None:
         return None
+    if launch.idle_screen is None:
+        return Refusal(rules.LAUNCH_UNPROVED, "The shell was never seen at its prompt.")
     if idle_digest(text) == launch.idle_screen:
         return {"launched": False}
     line = find_launch(text, launch.kind)

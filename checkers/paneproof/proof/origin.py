@@ -27,6 +27,11 @@ def original_shell_pid(case: Case) -> int | None:
     return None
 
 
+def recorded_pids(case: Case) -> list[int]:
+    """The shell and the Codex of the dispatch, as far as they are on record."""
+    return list(filter(None, [original_shell_pid(case), verified_of(case.dispatch).get("pid")]))
+
+
 def unreadable_archive(case: Case) -> Refusal | None:
     path, archive = case.record.get("origin_evidence"), case.origin_archive
     if not path or isinstance(archive, OriginArchive):

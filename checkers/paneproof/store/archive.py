@@ -3,6 +3,7 @@
 import json
 import os
 
+from paneproof.observe.files import OUR_FOLDER
 from paneproof.proof.codec import encode
 from paneproof.proof.evidence import Json, digest, sha256
 from paneproof.proof.policy import Clearance
@@ -10,7 +11,7 @@ from paneproof.store import writer
 
 
 def folder(state_path: str) -> str:
-    return f"{state_path}.paneproof"
+    return state_path + OUR_FOLDER
 
 
 def save(state_path: str, at: str, case: object, clearance: Clearance, **more: Json) -> Json:

@@ -1,18 +1,19 @@
-"""Marks a dispatch as in flight while its `apply` runs. The mark dies with the process."""
+"""Marks a dispatch or a probe as in flight. The mark dies with the process that set it."""
 
 import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from paneproof.observe import dossier
+from paneproof.observe.files import OUR_FOLDER
+from paneproof.proof.evidence import sha256
 from paneproof.store import writer
 
 
 @contextmanager
-def marked(state_path: str, dispatch: str) -> Iterator[None]:
-    """Enter this before the dispatch is saved, so that no reader ever competes for the mark."""
-    path = dossier.path(state_path, dispatch, dossier.IN_FLIGHT)
+def marked(state_path: str, name: str) -> Iterator[None]:
+    """Enter this before the name is saved, so that no reader ever competes for the mark."""
+    path = _path(state_path, name)
     writer.write(path, b"")
     with open(path, "ab") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
@@ -21,14 +22,18 @@ def marked(state_path: str, dispatch: str) -> Iterator[None]:
         finally:
             with suppress(OSError):
                 os.unlink(path)
-                os.rmdir(os.path.dirname(path))
 
 
-def is_marked(state_path: str, dispatch: str) -> bool:
-    path = dossier.path(state_path, dispatch, dossier.IN_FLIGHT)
+def is_marked(state_path: str, name: str) -> bool:
+    path = _path(state_path, name)
     try:
         with open(path, "rb", opener=lambda at, flags: os.open(at, flags | os.O_NONBLOCK)) as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except OSError as error:
         return isinstance(error, BlockingIOError)
     return False
+
+
+def _path(state_path: str, name: str) -> str:
+    """A name can hold any character."""
+    return os.path.join(state_path + OUR_FOLDER, "running", f"{sha256(name.encode())[:16]}.lock")

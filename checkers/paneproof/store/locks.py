@@ -7,17 +7,22 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from paneproof.errors import PaneproofError
-from paneproof.store.paths import Paths, root
+from paneproof.store.paths import Paths, is_in_use, root
 
+PATIENCE = 2.0  # seconds; a dispatch beside us holds the lock for one write at a time
 _WATCHER_PATIENCE = 2.0  # seconds; a watcher holds its lock for one write
 
 
 @contextmanager
-def transaction(paths: Paths, *, create: bool = True, patience: float = 0) -> Iterator[None]:
-    """Hold the home guard and the state's lock. With `create` off, no file is made for either.
+def transaction(
+    paths: Paths, *, begins: bool = False, dry_run: bool = False, patience: float = PATIENCE
+) -> Iterator[None]:
+    """Hold the home guard and the state's lock, waiting up to `patience` seconds for the latter.
 
-    `patience` is how many seconds to wait for another command to let go of the state.
+    A dry run makes no file for either. Nor does a mistyped path, unless the command `begins` a
+    state where there is none.
     """
+    create = begins or (is_in_use(paths.state) and not dry_run)
     with ExitStack() as held:
         guard = os.path.join(root("state"), ".foreman-home.lock")
         has_foreman = os.path.isdir(os.path.join(root("state"), "foreman"))

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from paneproof.errors import PaneproofError
 
+_OWNERS = ("paneproof", "foreman")
 _ROOTS = {"state": ("XDG_STATE_HOME", "~/.local/state"), "config": ("XDG_CONFIG_HOME", "~/.config")}
 
 
@@ -28,30 +29,44 @@ def default(kind: str, owner: str) -> str:
 
 
 class Paths:
-    """An empty value counts as not given. The config is looked for only if a command needs it."""
+    """An empty value counts as not given. Each file is looked for only if a command needs it."""
 
     def __init__(self, state: str | None = None, config: str | None = None) -> None:
         self._given = {"state": state, "config": config}
         self.uses_a_default = not (state and config)
+
+    @cached_property
+    def state(self) -> str:
         for kind, given in self._given.items():
             if not given:
                 _refuse_old_home(kind)
-        self.state = self._choose("state")
+        return self._choose("state")
 
     @cached_property
     def config(self) -> str:
+        if not self._given["config"]:
+            _refuse_old_home("config")
         return self._choose("config")
 
     def _choose(self, kind: str) -> str:
         if given := self._given[kind]:
             return canonical(given)
-        both = [canonical(default(kind, owner)) for owner in ("paneproof", "foreman")]
-        # A probe gate can exist before its state does.
-        used = [at for at in both if os.path.lexists(at) or os.path.lexists(f"{at}.probes.json")]
-        if len(set(used)) > 1:
-            message = f"Both {both[0]} and {both[1]} exist. Choose one with --{kind}."
+        ours, foremans = (canonical(default(kind, owner)) for owner in _OWNERS)
+        owners = _owners(kind)
+        if len(owners) > 1 and ours != foremans:
+            message = f"Both {ours} and {foremans} exist. Choose one with --{kind}."
             raise PaneproofError("usage_error", message)
-        return (used or both)[0]
+        # Someone with the foreman's config alone will soon have its state too.
+        return foremans if (owners or _owners("config")) == ["foreman"] else ours
+
+
+def is_in_use(path: str) -> bool:
+    """A probe gate can exist before its state does."""
+    return os.path.lexists(path) or os.path.lexists(f"{path}.probes.json")
+
+
+def _owners(kind: str) -> list[str]:
+    return [owner for owner in _OWNERS if is_in_use(canonical(default(kind, owner)))]
 
 
 def _refuse_old_home(kind: str) -> None:
