@@ -114,6 +114,22 @@ def test_work_with_no_prompt_row_is_kept(open_lab, version, command):
     assert lab.tap.closes == []
 
 
+@each_codex
+def test_work_that_was_cleared_from_the_screen_is_kept(open_lab, version):
+    lab = open_lab(RealHerdr, codex=CODEXES[version], trusted=False)
+    assert codes(lab.reading()) == ["PP611"]
+    trust_codex(lab)
+    lab.pane.type("check the rounding")
+    lab.pane.press("enter")
+    lab.pane.await_text("to interrupt")
+    lab.pane.press("esc")
+    lab.pane.await_text("Conversation interrupted")
+    lab.pane.press("ctrl+l")
+    lab.server.wait_for(lambda: "Conversation interrupted" not in lab.pane.screen())
+    lab.server.wait_for(lambda: "log of a conversation" in lab.preserved().error["message"])
+    assert lab.tap.closes == []
+
+
 @needs_claude
 def test_a_stashed_draft_is_kept(open_lab):
     lab = open_lab(RealHerdr, claude=rig.claude_binary(), trusted=False)

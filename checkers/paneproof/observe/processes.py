@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
+from fnmatch import fnmatch
 
 import psutil
 
@@ -63,6 +64,7 @@ def _describe(pid: int) -> Process | None:
         process = psutil.Process(pid)
         facts = process.as_dict(["ppid", "status", "name", "cmdline", "cwd", "num_threads"])
         started, session = process.create_time(), os.getsid(pid)
+        logs = _rollouts(process) if facts["name"] == "codex" else ()
     except _ENDED:
         return None
     # A process whose first thread has exited is listed as a zombie while the others work on.
@@ -73,7 +75,14 @@ def _describe(pid: int) -> Process | None:
     name, argv = _text(facts["name"] or "?"), tuple(map(_text, facts["cmdline"] or ()))
     cwd = facts["cwd"] and _text(facts["cwd"])
     state = facts["status"] or "unknown"
-    return Process(pid, facts["ppid"] or 0, session, state, name, argv, cwd, started, birth)
+    return Process(pid, facts["ppid"] or 0, session, state, name, argv, cwd, started, birth, logs)
+
+
+def _rollouts(codex: psutil.Process) -> tuple[str, ...]:
+    """Codex opens its log at the first turn, and keeps it open when the screen is cleared."""
+    written = (each.path for each in codex.open_files() if getattr(each, "mode", "a") != "r")
+    names = map(os.path.basename, written)
+    return tuple(_text(name) for name in names if fnmatch(name, "rollout-*.jsonl"))
 
 
 def _text(raw: str) -> str:

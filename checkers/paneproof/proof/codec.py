@@ -41,5 +41,6 @@ def _decode(kind: Any, data: Any) -> Any:
     if get_origin(kind) is tuple:
         return tuple(_decode(get_args(kind)[0], item) for item in data)
     if hasattr(kind, "_fields"):
-        return kind(*(_decode(hint, data[name]) for name, hint in get_type_hints(kind).items()))
+        hints = get_type_hints(kind).items()
+        return kind(**{name: _decode(hint, data[name]) for name, hint in hints if name in data})
     return binascii.a2b_base64(data, strict_mode=True) if kind is bytes else data

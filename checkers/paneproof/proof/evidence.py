@@ -49,6 +49,7 @@ class Process(NamedTuple):
     cwd: str | None
     started: float  # by the wall clock, to compare with a file's time
     birth: float  # unmoved by clock changes, to tell one holder of a pid from the next
+    rollouts: tuple[str, ...] = ()  # the logs of conversations that a Codex is writing
 
 
 class Screen(NamedTuple):

@@ -169,6 +169,8 @@ def nobody_worked_here(look: Look, probe: Probe) -> Finding:
     transcript = read_transcript(screen, worker, height_of(look))
     if any(prompt != worker["usage_prompt"] for prompt in transcript.prompts):
         return Refusal(rules.PROBE_USED, "Someone has sent this agent a prompt.")
+    if not isinstance(look.processes, Unknown) and any(each.rollouts for each in look.processes):
+        return Refusal(rules.PROBE_USED, "Codex has the log of a conversation open.")
     if not probe.watched and row["kind"] == "codex" and _names_a_thread(look):
         return Refusal(rules.PROBE_USED, "The terminal's title names a conversation.")
     # While `measure` watched, a notice may have come, and in a small pane the answer to our own
