@@ -176,8 +176,7 @@ def locked(path):
         yield
 
 
-def test_a_held_state_lock(scene, monkeypatch):
-    monkeypatch.setattr("paneproof.jobs.reconcile._PATIENCE", 0)
+def test_a_held_state_lock(scene):
     with locked(scene.state):
         error = scene.preserved().error
     assert error["error"] == "state_error"
@@ -198,7 +197,7 @@ def test_the_state_lock_is_held_at_every_call(scene):
 
 
 def test_a_held_supervision_lock(scene, monkeypatch):
-    monkeypatch.setattr("paneproof.store.locks._WATCHER_PATIENCE", 0)
+    monkeypatch.setattr("paneproof.store.locks.PATIENCE", 0)
     with locked(scene.supervision):
         done = scene.reconcile()
     assert f"holds the lock {scene.supervision}.lock" in done.error["message"]
@@ -282,3 +281,8 @@ def test_a_herdr_that_fails_later_on(scene, number):
     finished = scene.reconcile() if scene.files() == before else scene.follow(done)
     assert finished.status == 0
     scene.assert_finished()
+
+
+def test_a_reply_past_its_limit(scene):
+    scene.tap.before = lambda call: b"x" * (33 << 20) + b"\n"
+    assert "over 32 MiB" in scene.preserved().error["message"]

@@ -1,4 +1,4 @@
-"""Each limit on size and nesting refuses, and takes little memory to do so."""
+"""Each limit on size and nesting refuses, and takes little memory and time to do so."""
 
 import json
 import os
@@ -15,11 +15,13 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enfo
 CAP = 300 << 20
 
 
+def cap():
+    resource.setrlimit(resource.RLIMIT_AS, (CAP, CAP))
+    resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+
+
 def capped(case):
-    done = spawn(
-        *case.arguments(".", "--format", "json"),
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (CAP, CAP)),
-    )
+    done = spawn(*case.arguments(".", "--format", "json"), preexec_fn=cap)
     assert done.stderr == ""
     return json.loads(done.stdout)["findings"]
 
@@ -59,6 +61,22 @@ def test_a_state_within_its_limit_that_memory_cannot_hold(copy):
     case = copy()
     (case.folder / "state.json").write_text("[" + "{}," * 8_000_000 + "{}]")
     assert [finding["code"] for finding in capped(case)] == ["PP102"]
+
+
+def test_a_draft_past_its_limit(copy):
+    case = copy()
+    text = case.files["pane.txt"].replace(b"Begin now.", b"word " * 40_001)
+    (case.folder / "pane.txt").write_bytes(text)
+    [finding] = capped(case)
+    assert (finding["code"], "longer than 200000" in finding["message"]) == ("PP322", True)
+
+
+def test_a_damaged_stranger_and_a_repetitive_prompt_take_no_time(copy):
+    case = copy()
+    (case.folder / "other.json").write_text('{"data": "' + "x" * 500_000)
+    text = b"-" * 499 + case.files["pane.txt"].removesuffix(b"$\n") + (b"-=" * 250 + b"\n") * 190
+    (case.folder / "pane.txt").write_bytes(text + b"$ make\n")
+    assert [finding["code"] for finding in capped(case)] == ["PP308"]
 
 
 def test_the_largest_snapshot_is_read_within_the_cap(copy):

@@ -27,8 +27,6 @@ from paneproof.proof.verdict import Place, Proof, Refusal, refusals_in
 from paneproof.store import archive, locks, rows, writer
 from paneproof.text.escapes import UnknownEscape, strip
 
-_PATIENCE = locks.PATIENCE
-
 
 class Result(NamedTuple):
     """What became of one record: a `receipt` or an `error`, never both."""
@@ -56,7 +54,7 @@ def reconcile_bootstrap(
     context = context or Context()
     paths = [records] if isinstance(records, str | os.PathLike) else records
     recoveries = [_Recovery(os.fspath(path)) for path in paths]
-    with locks.transaction(context.paths, dry_run=dry_run, patience=_PATIENCE):
+    with locks.transaction(context.paths, dry_run=dry_run):
         waiting = recoveries
         while waiting:
             waiting = _Batch(context, prompt_endings, dry_run).run(waiting)

@@ -57,8 +57,8 @@ class Found(NamedTuple):
 def state_of(path: str) -> str | None:
     """The state whose sidecar or archive this is, going by the name."""
     folder, name = os.path.split(path)
-    if folder.endswith(".paneproof") and ARCHIVE_NAME.fullmatch(name):
-        return folder.removesuffix(".paneproof")
+    if folder.endswith(files.OUR_FOLDER) and ARCHIVE_NAME.fullmatch(name):
+        return folder.removesuffix(files.OUR_FOLDER)
     suffix = next((each for each in SIDECARS.values() if name[1:].endswith(each)), None)
     return path.removesuffix(suffix) if suffix else None
 

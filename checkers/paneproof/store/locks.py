@@ -9,8 +9,7 @@ from contextlib import ExitStack, contextmanager
 from paneproof.errors import PaneproofError
 from paneproof.store.paths import Paths, is_in_use, root
 
-PATIENCE = 2.0  # seconds; a dispatch beside us holds the lock for one write at a time
-_WATCHER_PATIENCE = 2.0  # seconds; a watcher holds its lock for one write
+PATIENCE = 2.0  # seconds; a dispatch or a watcher holds its lock for one write at a time
 
 
 @contextmanager
@@ -36,7 +35,7 @@ def transaction(
 
 @contextmanager
 def supervision(path: str) -> Iterator[None]:
-    with _exclusive(path, _WATCHER_PATIENCE):
+    with _exclusive(path, PATIENCE):
         yield
 
 
