@@ -5,6 +5,7 @@ import pytest
 from paneproof.proof import codec, prompt, rules
 from paneproof.proof.evidence import Case, File, Subject, sha256
 from paneproof.proof.launch import nothing_is_left
+from paneproof.proof.origin import recorded_pids
 from paneproof.proof.verdict import Place, Proof, Refusal
 
 
@@ -66,3 +67,17 @@ def test_nothing_is_left_of_a_pane_whose_shell_is_gone(evidence):
     assert isinstance(nothing_is_left(reissued, launch), Proof)
     vacancy = evidence("launch/gone")[2]
     assert isinstance(nothing_is_left(vacancy, launch._replace(shell=None)), Proof)
+
+
+def test_the_process_table_is_asked_for_the_shell_and_for_codex(evidence):
+    assert recorded_pids(evidence("bootstrap/valid")[1]) == [31416, 31433]
+
+
+def test_an_unknown_ending_is_quoted_only_up_to_its_first_blank_row(evidence):
+    case = evidence("bootstrap/valid")[1]
+    content = case.snapshot.content.replace(b"\n\nError", b"\n\n$ mysql -phunter2\n\nError")
+    refusal = prompt.ending_is_known(
+        case._replace(snapshot=case.snapshot._replace(content=content))
+    )
+    assert refusal.message.startswith('The draft ends in "Repeat these values')
+    assert "hunter2" not in refusal.message
