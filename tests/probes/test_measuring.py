@@ -81,6 +81,17 @@ def test_windows_are_measured_at_once(lab):
     assert not any("error" in reading for reading in lab.measure().values())
 
 
+def test_no_close_comes_between_another_probes_look_and_its_act(lab):
+    lab.install("claude", delay=1)
+    lab.configure(entry("codex"), entry("claude"), entry("grok"))
+    assert not any("error" in reading for reading in lab.measure().values())
+    calls = [(call.method, call.params.get("pane_id")) for call in lab.tap.calls]
+    closes = [index for index, (method, _) in enumerate(calls) if method == "pane.close"]
+    assert [calls[index - 1] for index in closes] == [("pane.read", x) for x in lab.tap.closes]
+    assert len(closes) == 3
+    assert not any(method.startswith("pane.send") for method, _ in calls[closes[0] :])
+
+
 def test_a_second_codex_waits_for_the_first_to_make_its_database(lab):
     screens = []
     lab.configure(entry("codex"), entry("codex", name="other"))

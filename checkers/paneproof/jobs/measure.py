@@ -9,6 +9,7 @@ from paneproof.errors import PaneproofError
 from paneproof.jobs.context import Context
 from paneproof.jobs.probing import Probing, Timing
 from paneproof.jobs.retained import FAILURE_KINDS, add_recovery
+from paneproof.jobs.turns import Turns
 from paneproof.observe.ledger import load_shared
 from paneproof.observe.probes import load_workers
 from paneproof.proof.billing import billing_window
@@ -97,12 +98,13 @@ def _obstacle(probing: Probing) -> PaneproofError | None:
 
 def _run_all(probings: list[Probing], cwd: str, stop: threading.Event, head_start: float) -> None:
     codexes = [each for each in probings if each.worker["kind"] == "codex"]
+    turns = Turns()
 
     def run(probing: Probing) -> None:
         # Two first starts of Codex in one home race to make its database, and one of them dies.
         if probing in codexes[1:]:
             codexes[0].started.wait(head_start)
-        probing.run(cwd)
+        probing.run(cwd, turns)
 
     with ThreadPoolExecutor(max(len(probings), 1)) as pool:
         futures = []

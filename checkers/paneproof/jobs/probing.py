@@ -11,6 +11,7 @@ from paneproof.jobs.driver import Driver, Sight
 from paneproof.jobs.launch import AgentExited, NewPane, PaneUncertain, agent_name
 from paneproof.jobs.probe_proof import await_proof, prove_probe
 from paneproof.jobs.retained import FAILURE_KINDS, add_recovery
+from paneproof.jobs.turns import Turns
 from paneproof.jobs.usage_view import UsageView
 from paneproof.proof import rules
 from paneproof.proof.evidence import Json, digest
@@ -66,9 +67,9 @@ class Probing:
             "paneproof": {},
         }
 
-    def run(self, cwd: str) -> None:
+    def run(self, cwd: str, turns: Turns) -> None:
         """Raises only for a bug, and sees to the pane even then."""
-        with ExitStack() as held:
+        with turns.together(), ExitStack() as held:
             try:
                 held.enter_context(flight.marked(self.context.paths.state, self._row["agent"]))
                 self._read_usage(self._start(cwd))
@@ -78,7 +79,7 @@ class Probing:
                     error.details["failure_kind"] = "probe_startup_unproved"
             finally:
                 self.started.set()
-                self._clean_up()
+                self._clean_up(turns)
 
     @property
     def _sent_input(self) -> bool:
@@ -124,22 +125,22 @@ class Probing:
             self._row["paneproof"]["transcript"] = transcript_digest(screen)
             self.gate.note(self._row)
 
-    def _clean_up(self) -> None:
+    def _clean_up(self, turns: Turns) -> None:
         if not self._is_at_startup(self.error):
             try:
-                self._close()
+                self._close(turns)
             except PaneproofError as failure:
                 self._add(failure, "The probe was kept: ")
                 self._retain("startup" if self._is_at_startup(failure) else "cleanup")
         elif not self._retain("startup"):
             with suppress(PaneproofError):  # The error has said all that there is to do.
-                self._close()
+                self._close(turns)
 
     def _is_at_startup(self, error: PaneproofError | None) -> bool:
         refusals = error.refusals if isinstance(error, Refused) else []
         return not self._sent_input and any(each.rule in _AT_STARTUP for each in refusals)
 
-    def _close(self) -> None:
+    def _close(self, turns: Turns) -> None:
         pane, driver = self._pane, self._driver
         if isinstance(self.error, PaneUncertain):
             raise self.error
@@ -148,7 +149,8 @@ class Probing:
                 UsageView(driver, self.worker).dismiss()
             probe = driver.probe
             first = await_proof(self.context, probe, None, _CLEANUP_SECONDS)
-            executor.close(self.context.herdr, first, lambda: prove_probe(self.context, probe))
+            with turns.alone():
+                executor.close(self.context.herdr, first, lambda: prove_probe(self.context, probe))
         elif pane:
             pane.discard()
         self.gate.forget(self._row)
