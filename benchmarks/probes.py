@@ -1,12 +1,14 @@
 """Times `measure` and `resolve-probe`, with the real Codex if it is installed."""
 
+import time
 from itertools import count
 
 from harness import BASELINE, OURS, cost, real_herdr, rig
-from recovery import row, side_by_side
+from recovery import floor, row, side_by_side
 
 from paneproof import Context, measure
 from paneproof.jobs.starters import STARTERS
+from paneproof.proof.workers import tier_arguments
 from paneproof.sandbox import install_agent
 from scene import save
 
@@ -24,6 +26,18 @@ def three_windows(server, program, state, config):
     seconds = cost(server, [*program, "measure", "--state", state, "--config", config]).seconds
     assert not server.call("pane.list")["panes"]
     return seconds
+
+
+def bare_windows(server):
+    """The floor: start three agents, wait until Herdr calls them idle, and close them."""
+    start, panes = time.perf_counter(), [rig.Pane(server, cwd=str(server.project)) for _ in "abc"]
+    arguments = tier_arguments("codex", CODEX["tiers"]["coordination"])
+    for name, pane in zip("abc", panes, strict=True):
+        pane.call("agent.start", name=name, kind="codex", args=arguments)
+    server.wait_for(lambda: all(pane.get()["agent_status"] == "idle" for pane in panes))
+    for pane in panes:
+        pane.call("pane.close")
+    return time.perf_counter() - start
 
 
 def resolution(server, program):
@@ -46,6 +60,8 @@ def run():
         files = {tuple(program): new_files(server, workers) for program in (OURS, BASELINE)}
         both = side_by_side(lambda p: three_windows(server, p, *files[tuple(p)]), 4)
         yield row("The same, from the second run on", *(each[1:] for each in both), "3x")
+        bare = [bare_windows(server) for _ in range(3)]
+        yield floor("Herdr's three starts and closes alone", bare)
     with real_herdr() as server:
         install_agent(server.bin, "codex", dialog="trust")
         yield row("One `resolve-probe`", *side_by_side(lambda p: resolution(server, p), 5), "1x")
