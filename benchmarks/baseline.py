@@ -191,8 +191,11 @@ def read_usage(name, pane, worker):
         send("pane", "send-keys", pane, "enter")
     else:
         send("agent", "prompt", name, worker["usage_prompt"])
-    time.sleep(1)
-    composer(name)
+    for retry in (True, True, False):
+        time.sleep(1)
+        if worker["composer_glyph"] + worker["usage_prompt"] not in composer(name) or not retry:
+            break
+        send("pane", "send-keys", pane, "enter")
     source = ["--source", worker["usage_read_source"]]
     herdr(
         "pane",
