@@ -8,7 +8,7 @@ from itertools import count
 import pytest
 from hypothesis import HealthCheck, settings
 
-pytest.register_assert_rewrite("scene")
+pytest.register_assert_rewrite("scene", "probes.lab")
 
 from paneproof.sandbox import Sandbox  # noqa: E402
 from scene import Scene  # noqa: E402

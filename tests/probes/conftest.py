@@ -4,11 +4,9 @@ from contextlib import ExitStack
 
 import pytest
 
-pytest.register_assert_rewrite("probes.lab")
-
-from paneproof.jobs import probing, resolve  # noqa: E402
-from paneproof.sandbox import Sandbox  # noqa: E402
-from probes.lab import Lab  # noqa: E402
+from paneproof.jobs import probing, resolve
+from paneproof.sandbox import Sandbox
+from probes.lab import Lab
 
 
 @pytest.fixture
