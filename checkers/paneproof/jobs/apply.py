@@ -24,7 +24,7 @@ from paneproof.proof.workers import export, tier_arguments
 from paneproof.store import archive, flight, locks, own, rows
 from paneproof.store.assignment import PATIENCE, Assignment, freeze
 from paneproof.text.composer import Shows
-from paneproof.text.failure import Failure, read_failure
+from paneproof.text.failure import FLAT_HEADING, Failure, read_failure
 from paneproof.text.flat import flat
 
 __all__ = ["Order", "apply"]
@@ -189,7 +189,7 @@ class _Dispatch:
         if agent and agent.get("agent_status") == "working":
             return True
         above = flat("".join(screen.above)) if screen and screen.shows is Shows.EMPTY else ""
-        return bool(agent) and self.tier["prompt_hash"] in above and "Unsentdraft:" not in above
+        return bool(agent) and self.tier["prompt_hash"] in above and FLAT_HEADING not in above
 
     def _died(self, pane: NewPane, message: str) -> Json:
         # No snapshot may replace this one, so it waits out an empty read and a slow shell prompt.

@@ -18,7 +18,7 @@ from paneproof.observe.ledger import BOOTSTRAP as BOOTSTRAP_FILE
 from paneproof.observe.ledger import SUPERVISION, Ledger, Supervision
 from paneproof.observe.pane import look_at
 from paneproof.proof import rules
-from paneproof.proof.evidence import ABSENT, Case, File, Json, Look, sha256
+from paneproof.proof.evidence import ABSENT, PENDING, Case, File, Json, Look, sha256
 from paneproof.proof.origin import recorded_pids
 from paneproof.proof.policy import BOOTSTRAP, Clearance
 from paneproof.proof.processes import identity_of_shell
@@ -221,7 +221,7 @@ class _Batch:
         _note(fresh, "the outcome is recorded")
 
     def _record_not_sent(self) -> None:
-        pending = [each for each in self.open if each.case.dispatch["status"] in rows.PENDING]
+        pending = [each for each in self.open if each.case.dispatch["status"] in PENDING]
         for each in pending:
             rows.mark_not_sent(
                 self.ledger.state, each.case.dispatch, each.outcome, self.context.now

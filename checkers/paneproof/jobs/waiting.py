@@ -11,6 +11,7 @@ from paneproof.observe.pane import look_at
 from paneproof.proof import dispatch, rules
 from paneproof.proof.evidence import (
     ABSENT,
+    PENDING,
     Case,
     File,
     Json,
@@ -28,7 +29,7 @@ from paneproof.proof.pane import visible_text
 from paneproof.proof.policy import BOOTSTRAP
 from paneproof.proof.processes import describe, holder_of
 from paneproof.proof.verdict import Proof, Refusal, Verdict, refusals_in
-from paneproof.store import flight, rows
+from paneproof.store import flight
 from paneproof.text.safe import quoted
 
 _SETTLED = (dispatch.worker_is_disposable, dispatch.no_turn_started, dispatch.dispatch_is_open)
@@ -37,20 +38,20 @@ _SETTLED = (dispatch.worker_is_disposable, dispatch.no_turn_started, dispatch.di
 def waiting(ledger: Ledger) -> list[Json]:
     """Codex dispatches that never started a turn, and recoveries that never finished."""
     members = ledger.supervision.members
+    return [row for row in ledger.dispatches.values() if _waits(ledger, members, row)]
 
-    def waits(row: Json) -> bool:
-        outcome = ledger.outcome(row)
-        if "dismissal" in row.get("paneproof", {}):
-            return False
-        if outcome is not ABSENT:
-            return outcome["closure"] is None
-        if row.get("provider") != "codex" or "worker_kind" not in row:
-            return False
-        unstarted = row["status"] == "applied" and (row.get("result") or {}).get("started") is False
-        unsettled = members.get(row["id"], {}).get("active") and row.get("report") is None
-        return row["status"] in rows.PENDING or bool(unstarted and unsettled)
 
-    return [row for row in ledger.dispatches.values() if waits(row)]
+def _waits(ledger: Ledger, members: dict[str, Json], row: Json) -> bool:
+    outcome = ledger.outcome(row)
+    if "dismissal" in row.get("paneproof", {}):
+        return False
+    if outcome is not ABSENT:
+        return outcome["closure"] is None
+    if row.get("provider") != "codex" or "worker_kind" not in row:
+        return False
+    unstarted = row["status"] == "applied" and (row.get("result") or {}).get("started") is False
+    unsettled = members.get(row["id"], {}).get("active") and row.get("report") is None
+    return row["status"] in PENDING or bool(unstarted and unsettled)
 
 
 def require_waiting(ledger: Ledger, name: str) -> Json:
@@ -59,7 +60,7 @@ def require_waiting(ledger: Ledger, name: str) -> Json:
     if flight.is_marked(ledger.path, name):
         message = f"`apply` is still dispatching {quoted(name)}. Wait until it has finished."
         raise PaneproofError("usage_error", message)
-    if row in waiting(ledger):
+    if _waits(ledger, ledger.supervision.members, row):
         return row
     case = ledger.case(unsigned_record(ledger, row))
     settled = Refusal(rules.ALREADY_SETTLED, f"The dispatch {quoted(name)} is settled.")

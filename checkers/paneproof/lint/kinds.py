@@ -12,6 +12,7 @@ from paneproof.observe.probes import GATE
 from paneproof.proof import rules
 from paneproof.proof.evidence import File
 from paneproof.proof.verdict import Place, Refusal
+from paneproof.text.failure import FLAT_HEADING
 from paneproof.text.flat import flat
 
 SIDECARS = {"supervision": SUPERVISION, "bootstrap": BOOTSTRAP, "probes": GATE}
@@ -77,7 +78,7 @@ def identify(path: str, locate: Locate, named: bool) -> Found | None:
     if is_json or re.match(r'\W{0,2}\s*\{\s*["}]', _head(file)):
         return _document(file, by_name, named)
     shown = flat(_loosely(file.content))
-    is_screen = "Unsentdraft:" in shown or "Error:account/read" in shown
+    is_screen = FLAT_HEADING in shown or "Error:account/read" in shown
     return Found("snapshot", path, file) if named or is_screen else None
 
 

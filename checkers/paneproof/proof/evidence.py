@@ -9,6 +9,7 @@ from enum import Enum
 from typing import Any, Final, NamedTuple
 
 Json = dict[str, Any]  # an object that has passed its schema
+PENDING = ("reserved", "sending", "sent_but_not_started")  # statuses that await a verdict
 
 
 class Absent(Enum):

@@ -5,7 +5,7 @@ from paneproof.proof.evidence import Launch, Look, Unknown, Vacancy, sha256
 from paneproof.proof.pane import no_agent_is_registered, visible_text
 from paneproof.proof.processes import replaced_shell, still_alive, surviving_shell
 from paneproof.proof.verdict import Finding, Refusal, proves
-from paneproof.text.failure import without_clock
+from paneproof.text.failure import FLAT_HEADING, without_clock
 from paneproof.text.flat import flat
 from paneproof.text.shell import find_launch, find_use
 
@@ -48,7 +48,7 @@ def screen_shows_only_the_launch(look: Look, launch: Launch) -> Finding:
         return {"launched": False}
     line = find_launch(text, launch.kind)
     # An agent that nobody watched may have been used before it exited.
-    if not (launch.watched and line) or line.repeated or "Unsentdraft:" in flat(text):
+    if not (launch.watched and line) or line.repeated or FLAT_HEADING in flat(text):
         return Refusal(rules.LAUNCH_UNPROVED, "The screen shows more than a failed launch.")
     after = text[line.end :].rstrip()
     if "--no-alt-screen" in line.command:  # The error and the prompt are drawn over Codex's frame.

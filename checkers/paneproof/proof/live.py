@@ -3,6 +3,7 @@
 from paneproof.proof import rules
 from paneproof.proof.evidence import (
     ABSENT,
+    PENDING,
     Case,
     File,
     Json,
@@ -72,7 +73,7 @@ def pane_is_gone(look: Vacancy, case: Case) -> Finding:
             return still_alive(look, shell)
     if case.outcome is ABSENT:
         return Refusal(rules.PANE_MISSING, f"Herdr has no pane {look.subject.pane_id}.")
-    if case.report is not ABSENT and case.dispatch["status"] not in ("not_sent", "applied"):
+    if case.report is not ABSENT and case.dispatch["status"] in PENDING:
         return Refusal(rules.REPORT_EXISTS, "There may be a report, so the prompt may have run.")
     return {"shell_pid": pid}
 
@@ -98,7 +99,7 @@ def screen_is_the_snapshots(look: Look, case: Case) -> Finding:
         if held_to != live.digest:
             return Refusal(rules.SCREEN_CHANGED, "The screen changed after the first proof.")
     # The live text has whole lines and the scrollback, so it can show what the snapshot could not.
-    if not use_of_shell(saved, path) and (refusal := use_of_shell(live, path)):
+    if (refusal := use_of_shell(live, path)) and not use_of_shell(saved, path):
         return refusal._replace(place=None)
     return {"screen_sha256": live.digest}
 

@@ -70,21 +70,20 @@ def session_is_empty(look: Look) -> Finding:
 
 def session_holds_only(look: Look, allowed: set[int]) -> Finding:
     """Refuse any process at stake but the shell, its prompt's helpers and those `allowed`."""
-    if not look.shell:
+    if not look.shell or isinstance(look.processes, Unknown):
         return None
-    others = [each for each in _at_stake(look) if each.pid not in {look.shell.pid, *allowed}]
+    allowed = {look.shell.pid, *allowed}
+    others = [each for each in _at_stake(look.shell, look.processes) if each.pid not in allowed]
     if work := [each for each in others if not _is_helper(each, look.shell)]:
         return Refusal(rules.BACKGROUND_PROCESS, f"The pane also holds {describe(work)}.")
     return {"helpers": [each.pid for each in others]}
 
 
-def _at_stake(look: Look) -> list[Process]:
+def _at_stake(shell: Process, table: tuple[Process, ...]) -> list[Process]:
     """The shell's session, and all that descends from it."""
-    if not look.shell or isinstance(look.processes, Unknown):
-        return []
-    members = {each.pid for each in look.processes if each.session == look.shell.pid}
-    pids = with_descendants(members, {each.pid: each.parent for each in look.processes})
-    return [each for each in look.processes if each.pid in pids]
+    members = {each.pid for each in table if each.session == shell.pid}
+    pids = with_descendants(members, {each.pid: each.parent for each in table})
+    return [each for each in table if each.pid in pids]
 
 
 def with_descendants(pids: Iterable[int], parents: dict[int, int]) -> set[int]:

@@ -5,7 +5,6 @@ import re
 
 from paneproof.proof.evidence import ABSENT, Case, File, Json, OriginArchive, Subject, verified_of
 
-PENDING = ("reserved", "sending", "sent_but_not_started")
 RESOLUTION = "Codex bootstrap not_sent: "  # the record's reason follows
 
 

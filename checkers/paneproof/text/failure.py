@@ -16,13 +16,14 @@ from typing import NamedTuple
 
 from paneproof.text.flat import Flat, flat
 
+FLAT_HEADING = flat("Unsent draft:")
 # With --no-alt-screen the heading lands on the composer's rule.
-_HEADING = re.compile(r"Unsentdraft:─*")
+_HEADING = re.compile(f"{FLAT_HEADING}─*")
 _METADATA = re.compile(
     r"Launchmetadata:model=(?P<model>[^,]{0,200}),effort=(?P<effort>[^,]{0,200}),"
     r"prompt_hash=(?P<prompt_hash>[0-9a-f]{64})\."
 )
-_AFTER_DRAFT = re.compile(r"Error:|Unsentdraft:")
+_AFTER_DRAFT = re.compile(f"Error:|{FLAT_HEADING}")
 _ERROR = re.compile(r"Error:account/readfailed(?:duringTUIbootstrap)?:")
 _OTHER_ERROR = re.compile(r"Error:(\w+/\w+?)failed")
 _CODE = re.compile(r"\(code-?\d+\)")
