@@ -12,16 +12,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from paneproof.errors import HerdrError, PaneproofError, Refused
-    from paneproof.jobs.apply import Order, apply
-    from paneproof.jobs.capture import capture
-    from paneproof.jobs.context import Context
-    from paneproof.jobs.dismiss import dismiss
-    from paneproof.jobs.measure import measure
-    from paneproof.jobs.probing import Timing
-    from paneproof.jobs.reconcile import Result, reconcile_bootstrap
-    from paneproof.jobs.resolve import resolve_probe
-    from paneproof.jobs.status import status
+    from paneproof.context import Context
+    from paneproof.core.errors import HerdrError, PaneproofError, Refused
+    from paneproof.overview import status
+    from paneproof.recovery.apply import apply
+    from paneproof.recovery.capture import capture
+    from paneproof.recovery.dismiss import dismiss
+    from paneproof.recovery.order import Order
+    from paneproof.recovery.reconcile import Result, reconcile_bootstrap
+    from paneproof.usage.measure import measure
+    from paneproof.usage.probe_run import Timing
+    from paneproof.usage.resolve import resolve_probe
 
 __all__ = [
     "Context",
@@ -39,13 +40,24 @@ __all__ = [
     "resolve_probe",
     "status",
 ]
-_JOBS = ("context", "reconcile", "resolve", "status", "capture", "dismiss", "apply", "measure")
+_HOMES = {
+    "context": ("Context",),
+    "core.errors": ("HerdrError", "PaneproofError", "Refused"),
+    "overview": ("status",),
+    "recovery.apply": ("apply",),
+    "recovery.capture": ("capture",),
+    "recovery.dismiss": ("dismiss",),
+    "recovery.order": ("Order",),
+    "recovery.reconcile": ("Result", "reconcile_bootstrap"),
+    "usage.measure": ("measure",),
+    "usage.probe_run": ("Timing",),
+    "usage.resolve": ("resolve_probe",),
+}
 
 
 def __getattr__(name: str) -> object:
     """Import on first use, so that a command loads only what it needs."""
-    if name in __all__:
-        for module in ("errors", *(f"jobs.{job}" for job in _JOBS)):
-            if value := getattr(import_module(f"paneproof.{module}"), name, None):
-                return value
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"paneproof.{module}"), name)
     raise AttributeError(f"module 'paneproof' has no attribute {name!r}")

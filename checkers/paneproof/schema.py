@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import jsonschema_rs
 
-from paneproof.proof import rules
-from paneproof.proof.evidence import Json
-from paneproof.proof.verdict import Place, Refusal
-from paneproof.text.safe import quoted
+from paneproof.core import rules
+from paneproof.core.model import Json
+from paneproof.core.verdict import Place, Refusal
+from paneproof.screen.safe import quoted
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError

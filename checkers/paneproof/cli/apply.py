@@ -5,9 +5,9 @@ from typing import Any
 import click
 
 from paneproof.cli import options, output
-from paneproof.errors import PaneproofError
-from paneproof.jobs.apply import apply
-from paneproof.jobs.order import EFFORTS, Order
+from paneproof.core.errors import PaneproofError
+from paneproof.recovery.apply import apply
+from paneproof.recovery.order import EFFORTS, Order
 
 
 @click.command("apply")

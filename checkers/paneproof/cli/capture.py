@@ -5,9 +5,9 @@ from typing import Any
 import click
 
 from paneproof.cli import options, output
-from paneproof.errors import PaneproofError
-from paneproof.jobs import commands
-from paneproof.jobs.capture import capture
+from paneproof.core.errors import PaneproofError
+from paneproof.recovery import next_steps
+from paneproof.recovery.capture import capture
 
 
 @click.command("capture")
@@ -42,7 +42,7 @@ def command(dispatch: str | None, every: bool, endings: tuple[str, ...], **words
         for each in failed:
             terminal.show_failure(f"{each['dispatch']}: {each['message']}", each["details"])
         if records:
-            terminal.show_command("next:", commands.reconcile(context, records, endings))
+            terminal.show_command("next:", next_steps.reconcile(context, records, endings))
     if failed:
         names = [each["dispatch"] for each in failed]
         message = f"{len(failed)} of {len(results)} dispatches got no record."

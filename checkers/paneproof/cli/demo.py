@@ -9,11 +9,12 @@ import click
 
 from paneproof.cli import output, terminal
 from paneproof.cli.reconcile import show
-from paneproof.errors import PaneproofError
-from paneproof.jobs.apply import Order, apply
-from paneproof.jobs.capture import capture
-from paneproof.jobs.context import Context
-from paneproof.jobs.reconcile import reconcile_bootstrap
+from paneproof.context import Context
+from paneproof.core.errors import PaneproofError
+from paneproof.recovery.apply import apply
+from paneproof.recovery.capture import capture
+from paneproof.recovery.order import Order
+from paneproof.recovery.reconcile import reconcile_bootstrap
 
 
 @click.command("demo")

@@ -3,7 +3,7 @@
 import click
 
 from paneproof.cli import options, output
-from paneproof.jobs.dismiss import dismiss
+from paneproof.recovery.dismiss import dismiss
 
 
 @click.command("dismiss")

@@ -7,8 +7,8 @@ from itertools import groupby
 import click
 
 from paneproof.cli import options
-from paneproof.proof.rules import GROUPS, RULES, Rule
-from paneproof.text.safe import quoted
+from paneproof.core.rules import GROUPS, RULES, Rule
+from paneproof.screen.safe import quoted
 
 
 @click.command("explain")

@@ -8,10 +8,10 @@ import shutil
 import click
 
 from paneproof.cli import options, output
-from paneproof.errors import PaneproofError
-from paneproof.jobs.starters import STARTERS
-from paneproof.store import writer
-from paneproof.store.paths import canonical
+from paneproof.core.errors import PaneproofError
+from paneproof.foreman.paths import canonical
+from paneproof.host import writer
+from paneproof.usage.starter_config import STARTERS
 
 
 @click.command("init-config")

@@ -6,11 +6,10 @@ from pathlib import Path
 import click
 
 from paneproof.cli import options, output
-from paneproof.errors import PaneproofError
-from paneproof.observe import files
-from paneproof.proof.evidence import ABSENT
-from paneproof.store import writer
-from paneproof.store.paths import canonical
+from paneproof.core.errors import PaneproofError
+from paneproof.core.model import ABSENT
+from paneproof.foreman.paths import canonical
+from paneproof.host import files, writer
 
 _SKILL = Path(__file__).parents[1] / "skills" / "paneproof"
 

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 import click
 
 from paneproof.cli import options, output
-from paneproof.errors import PaneproofError
-from paneproof.jobs.measure import measure
-from paneproof.jobs.probing import Timing
-from paneproof.proof.evidence import Json
+from paneproof.core.errors import PaneproofError
+from paneproof.core.model import Json
+from paneproof.usage.measure import measure
+from paneproof.usage.probe_run import Timing
 
 _DEFAULT = Timing()
 _BAR_CELLS = 20

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 if TYPE_CHECKING:
-    from paneproof.jobs.context import Context
+    from paneproof.context import Context
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -67,8 +67,8 @@ def given(name: str) -> Any:
 
 
 def context() -> "Context":
-    from paneproof.jobs.context import Context
-    from paneproof.text.safe import inert
+    from paneproof.context import Context
+    from paneproof.screen.safe import inert
 
     def trace(line: str) -> None:
         click.echo(inert(line), err=True)

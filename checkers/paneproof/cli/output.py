@@ -9,8 +9,8 @@ from typing import NoReturn
 import click
 
 from paneproof.cli.options import given
-from paneproof.errors import PaneproofError
-from paneproof.text.safe import inert
+from paneproof.core.errors import PaneproofError
+from paneproof.screen.safe import inert
 
 
 def wants_json() -> bool:

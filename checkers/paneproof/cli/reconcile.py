@@ -5,8 +5,8 @@ import sys
 import click
 
 from paneproof.cli import options, output
-from paneproof.errors import PaneproofError
-from paneproof.jobs.reconcile import Result, reconcile_bootstrap
+from paneproof.core.errors import PaneproofError
+from paneproof.recovery.reconcile import Result, reconcile_bootstrap
 
 
 @click.command("reconcile-bootstrap")

@@ -5,9 +5,9 @@ import os
 import click
 
 from paneproof.cli import options, output
-from paneproof.jobs.commands import BLANKS, FILL_IN
-from paneproof.jobs.status import status
-from paneproof.proof.evidence import Json
+from paneproof.core.model import Json
+from paneproof.overview import status
+from paneproof.recovery.next_steps import BLANKS, FILL_IN
 
 _COLOURS = {"ready": "green", "needs-record": "green", "preserved": "red"}
 

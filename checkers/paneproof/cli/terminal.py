@@ -6,10 +6,10 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from paneproof.errors import PaneproofError, Refused, without_command
-from paneproof.proof.evidence import Json
-from paneproof.proof.verdict import Proof, Refusal, Verdict
-from paneproof.text.safe import inert
+from paneproof.core.errors import PaneproofError, Refused, without_command
+from paneproof.core.model import Json
+from paneproof.core.verdict import Proof, Refusal, Verdict
+from paneproof.screen.safe import inert
 
 
 def plain(text: object, style: str = "") -> Text:

@@ -1,32 +1,26 @@
 """Runs the checkers again on the observations in an archive."""
 
 import os
-from typing import Any, NamedTuple
 
-from paneproof.errors import Refused
+from paneproof import documents
+from paneproof.archive.read import POLICIES, Archive, read_archive
+from paneproof.core import rules
+from paneproof.core.errors import Refused
+from paneproof.core.model import File, Json, digest, sha256
+from paneproof.core.verdict import Place, Refusal, Unchecked, Verdict, proofs_in, refusals_in
+from paneproof.host import files
+from paneproof.host.files import Locate
 from paneproof.lint.kinds import ARCHIVE_NAME
 from paneproof.lint.section import Section
-from paneproof.observe import documents, files
-from paneproof.observe.files import Locate
-from paneproof.proof import codec, rules
-from paneproof.proof.evidence import Case, File, Json, Launch, Look, Probe, Vacancy, digest, sha256
-from paneproof.proof.policy import POLICIES, Clearance
-from paneproof.proof.verdict import Place, Refusal, Unchecked, Verdict, proofs_in, refusals_in
 
-_CASES: dict[str, Any] = {"bootstrap": Case, "probe": Probe, "launch": Launch}
 _INTACT = Unchecked("archive_is_intact", "The archive is as it was written")
 
 
-class Archive(NamedTuple):
-    """An archive that is intact, and whose observations prove all that its job needs."""
-
-    document: Json
-    case: Any
-    look: Look | Vacancy
-
-
 def verify(path: str, sha: str | None, section: Section, locate: Locate) -> Archive | None:
-    """`sha` is the digest that a receipt gives. With no receipt, the file's name holds one."""
+    """The archive, if it is intact and its observations prove all that its job needed.
+
+    `sha` is the digest that a receipt gives. With no receipt, the file's name holds one.
+    """
     try:
         file = files.require(path, files.LARGE_LIMIT, locate)
     except Refused as error:
@@ -50,26 +44,31 @@ def verify(path: str, sha: str | None, section: Section, locate: Locate) -> Arch
 
 
 def _check_again(document: Json, path: str, section: Section) -> Archive:
-    job = document["job"]
-    try:
-        case, look = (
-            codec.decode(_CASES[job], document["case"]),
-            codec.decode_look(document["look"]),
+    job, version = document["job"], document.get("policy_version", 1)
+    if version > POLICIES[job].version:
+        message = f"{path} was proved under version {version} of its policy, which is not known."
+        raise Refused(
+            [Refusal(rules.NEWER_VERSION, message, Place(path, pointer="/policy_version"))]
         )
-        verdicts = POLICIES[job].check(case, look)
-        if not refusals_in(verdicts):
-            Clearance(job, look, proofs_in(verdicts))
+    try:
+        archive = read_archive(document)
+        verdicts, later = archive.prove_again()
+        is_complete = refusals_in(verdicts) or verdicts == proofs_in(verdicts)
+        is_whole = is_complete and archive.case.subject == archive.look.subject
     except Exception:  # The checkers trust the observers, and this case has passed through none.
-        raise Refused([_altered(path, f"does not hold the evidence of a {job} job")]) from None
-    if isinstance(snapshot := getattr(case, "snapshot", None), File):
+        is_whole = False
+    if not is_whole:
+        raise Refused([_altered(path, f"does not hold the evidence of a {job} job")])
+    if isinstance(snapshot := getattr(archive.case, "snapshot", None), File):
         section.snapshot = snapshot
+    section.skip("it came after this archive was written", *later)
     section.add(_placed(verdict, path, section.snapshot) for verdict in verdicts)
     facts = {proof.obligation: proof.facts for proof in proofs_in(verdicts)}
     for index, proof in enumerate(document["proofs"]):
         if digest(facts.get(proof["obligation"], proof["facts"])) != digest(proof["facts"]):
             flaw = "holds a proof that its observations do not give"
             raise Refused([_altered(path, flaw, f"/proofs/{index}/facts")])
-    return Archive(document, case, look)
+    return archive
 
 
 def _placed(verdict: Verdict, path: str, snapshot: File | None) -> Verdict:

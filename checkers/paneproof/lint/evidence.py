@@ -1,19 +1,24 @@
 """Checks a record, with its state or alone, and the smaller files that stand alone."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from paneproof.errors import Refused
+from msgspec.structs import replace
+
+from paneproof import documents
+from paneproof.core import rules
+from paneproof.core.errors import Refused
+from paneproof.core.model import Absent, File, FileDigest, Json, Unknown
+from paneproof.core.verdict import Checker, Place, Refusal, Unchecked
+from paneproof.foreman.config import load_workers
+from paneproof.host import files
+from paneproof.host.files import Locate
 from paneproof.lint.kinds import Found
 from paneproof.lint.section import BLOCKED, NEEDS_A_PANE, NEEDS_A_STATE, Section, fits
-from paneproof.lint.state import State
-from paneproof.observe import documents, files, ledger
-from paneproof.observe.files import Locate
-from paneproof.observe.probes import load_workers
-from paneproof.proof import dispatch, origin, prompt, rules, snapshot
-from paneproof.proof.evidence import ABSENT, Case, File, Json
-from paneproof.proof.policy import BOOTSTRAP
-from paneproof.proof.verdict import Place, Refusal, Unchecked
+from paneproof.lint.state import LintedState
+from paneproof.recovery.case import Case, Dispatch
+from paneproof.recovery.checks import dispatch, origin, prompt, snapshot
+from paneproof.recovery.gather import gather, read_origin_archive, record_of
+from paneproof.recovery.policy import BOOTSTRAP
 
 _OF_A_SNAPSHOT = (
     snapshot.snapshot_shows_failure,
@@ -21,7 +26,7 @@ _OF_A_SNAPSHOT = (
     prompt.ending_is_known,
 )
 _OF_A_STATE = tuple(each for each in BOOTSTRAP.files if each not in _OF_A_SNAPSHOT)
-_LIVE = BOOTSTRAP.pane + BOOTSTRAP.present
+_LIVE: tuple[Checker[...], ...] = (*BOOTSTRAP.pane, *BOOTSTRAP.present)
 _VOUCHED = Unchecked("snapshot_is_the_vouched_one", "The snapshot is the one that was vouched for")
 
 
@@ -31,20 +36,20 @@ def dispatch_of(found: Found) -> str | None:
 
 
 def check_record(
-    found: Found, state: State | None, locate: Locate, endings: Sequence[str]
+    found: Found, state: LintedState | None, locate: Locate, endings: Sequence[str]
 ) -> Section:
     section = Section("record", Place(found.path), dispatch_of(found))
     record = _validated(found, section, state)
     if record is None:
         section.skip(BLOCKED, *BOOTSTRAP.files)
-    elif state and state.sound and record["dispatch"] in state.books.dispatches:
+    elif state and state.sound and record["dispatch"] in state.content.dispatches:
         _check_with(state, record, section, endings)
     else:
         _check_alone(record, section, locate, endings)
         section.skip(BLOCKED if state else NEEDS_A_STATE, *_OF_A_STATE)
         if state and state.sound:
             try:
-                state.books.dispatch(record["dispatch"])
+                state.content.dispatch(record["dispatch"])
             except Refused as error:
                 place = Place(found.path, pointer="/dispatch")
                 section.add([error.refusals[0]._replace(place=place)])
@@ -52,14 +57,14 @@ def check_record(
     return section
 
 
-def _check_with(state: State, record: Json, section: Section, endings: Sequence[str]) -> None:
+def _check_with(state: LintedState, record: Json, section: Section, endings: Sequence[str]) -> None:
     try:
-        case = state.books.case(record, endings)
+        case = gather(state.content, record, endings)
     except Refused as error:
         section.add(error.refusals)
         section.skip(BLOCKED, *BOOTSTRAP.files)
         return
-    if case.outcome is not ABSENT and case.outcome["closure"]:
+    if case.outcome and case.outcome.closed:
         # As in a replay. By now the files may be gone, and a retry may have written the report.
         section.add([dispatch.record_is_unchanged(case)])
         rest = (each for each in BOOTSTRAP.files if each is not dispatch.record_is_unchanged)
@@ -69,27 +74,27 @@ def _check_with(state: State, record: Json, section: Section, endings: Sequence[
 
 
 def _check_alone(record: Json, section: Section, locate: Locate, endings: Sequence[str]) -> None:
-    case = _bare_case(record, endings)._replace(
-        snapshot=files.observe(record["evidence"], files.SNAPSHOT_LIMIT, locate),
-        origin_archive=ledger.origin_archive(record.get("origin_evidence"), locate),
+    case = _bare_case(
+        record, files.observe(record["evidence"], files.SNAPSHOT_LIMIT, locate), endings
     )
+    case = replace(case, origin_archive=read_origin_archive(case.record.origin_evidence, locate))
     section.add(checker(case) for checker in _OF_A_SNAPSHOT)
     section.add(filter(None, [origin.unreadable_archive(case)]))
 
 
 def check_snapshot(found: Found, endings: Sequence[str]) -> Section:
     section = Section("snapshot", Place(found.path))
-    case = _bare_case({"evidence": found.path}, endings)._replace(snapshot=found.content)
+    case = _bare_case({"evidence": found.path}, found.content, endings)
     section.add(checker(case) for checker in _OF_A_SNAPSHOT)
     section.skip("it needs the record and the state", *_OF_A_STATE)
     section.skip(NEEDS_A_PANE, *_LIVE)
     return section
 
 
-def _bare_case(record: Json, endings: Sequence[str]) -> Case:
+def _bare_case(record: Json, saved: File | Absent | Unknown, endings: Sequence[str]) -> Case:
     """A case with no state behind it. Only the checkers of the snapshot may see it."""
-    unknown: Any = dict.fromkeys(Case._fields, ABSENT)
-    return Case(**unknown)._replace(record=record, dispatch={"agent": ""}, endings=tuple(endings))
+    nobody = Dispatch(id="", agent="", task="", role="", status="", sha256="")
+    return Case(record_of(record), nobody, saved, endings=tuple(endings))
 
 
 def check_document(found: Found, locate: Locate) -> Section:
@@ -115,15 +120,15 @@ def _check_attestation(word: Json, section: Section, locate: Locate) -> None:
         return
     message = f"The snapshot differs from the one that {section.place.path} vouches for."
     refusal = Refusal(rules.SNAPSHOT_REPLACED, message, Place(file.path))
-    section.settle(_VOUCHED, [] if file.receipt == word["snapshot"] else [refusal])
+    section.settle(_VOUCHED, [] if file.digest == FileDigest(**word["snapshot"]) else [refusal])
 
 
-def _validated(found: Found, section: Section, state: State | None = None) -> Json | None:
+def _validated(found: Found, section: Section, state: LintedState | None = None) -> Json | None:
     try:
         if isinstance(found.content, Refused):
             raise found.content
         if state:
-            document = state.books.record_in(found.content, found.path)
+            document = state.content.checked_record(found.content, found.path)
         else:
             document = documents.validated(found.kind, found.content, found.path)
     except Refused as error:

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 
 from click import style
 
+from paneproof.core.model import Json
+from paneproof.core.verdict import Place
 from paneproof.lint.report import Finding, Report
 from paneproof.lint.section import Section
-from paneproof.proof.evidence import Json
-from paneproof.proof.verdict import Place
-from paneproof.text.safe import inert
+from paneproof.screen.safe import inert
 
 _IN_DETAIL = 3  # With more sections than this, `full` counts obligations and does not list them.
 _NO_LEAVE = "Lint sees no live pane, so this is not leave to close one."

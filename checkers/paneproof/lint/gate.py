@@ -4,17 +4,18 @@ import os
 from collections.abc import Iterator
 from functools import cache
 
-from paneproof.errors import Refused
+from paneproof.core.errors import Refused
+from paneproof.core.model import Json
+from paneproof.foreman.config import load_workers
+from paneproof.host import files
 from paneproof.lint.section import BLOCKED, NEEDS_A_PANE, Section
-from paneproof.lint.state import State
+from paneproof.lint.state import LintedState
 from paneproof.lint.tree import Tree
-from paneproof.observe import files
-from paneproof.observe.probes import load_workers
-from paneproof.proof.evidence import ABSENT, Json, Probe
-from paneproof.proof.policy import PROBE
+from paneproof.usage.evidence import probe_of
+from paneproof.usage.policy import PROBE
 
 
-def check_pending(state: State, config: str | None, tree: Tree) -> Iterator[Section]:
+def check_pending(state: LintedState, config: str | None, tree: Tree) -> Iterator[Section]:
     """Without `config`, each probe is held to the file that it was launched from, if it is here."""
 
     @cache
@@ -29,7 +30,7 @@ def check_pending(state: State, config: str | None, tree: Tree) -> Iterator[Sect
             continue
         section = Section("probe", state.probe_place(index), row["agent"])
         original = os.path.join("/", row["config_path"])  # Never relative: see `Rooted`.
-        if not config and files.presence(original, tree.locate) != original:
+        if not config and files.presence(original, tree.locate) is not True:
             section.skip("it needs the config (--config)", *PROBE.files)
         elif isinstance(workers := workers_in(config or original), Refused):
             section.add(workers.refusals)
@@ -38,7 +39,6 @@ def check_pending(state: State, config: str | None, tree: Tree) -> Iterator[Sect
             # A copy outside --root has no path to compare.
             moved = config and os.path.isabs(config) and config != tree.canonical(original)
             path = config if config and moved else row["config_path"]
-            worker = workers.get(row["worker_kind"], ABSENT)
-            section.add(PROBE.check_files(Probe(row, path, worker, watched=False)))
+            section.add(PROBE.check_files(probe_of(row, path, workers.get(row["worker_kind"]))))
         section.skip(NEEDS_A_PANE, *PROBE.pane, *PROBE.present)
         yield section

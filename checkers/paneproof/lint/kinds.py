@@ -4,18 +4,18 @@ import os
 import re
 from typing import Any, NamedTuple
 
-from paneproof.errors import Refused
-from paneproof.observe import documents, files
-from paneproof.observe.files import Locate
-from paneproof.observe.ledger import BOOTSTRAP, SUPERVISION
-from paneproof.observe.probes import GATE
-from paneproof.proof import rules
-from paneproof.proof.evidence import File
-from paneproof.proof.verdict import Place, Refusal
-from paneproof.text.failure import FLAT_HEADING
-from paneproof.text.flat import flat
+from paneproof import documents
+from paneproof.agents.codex_failure import FLAT_HEADING
+from paneproof.core import rules
+from paneproof.core.errors import Refused
+from paneproof.core.model import File
+from paneproof.core.verdict import Place, Refusal
+from paneproof.foreman.paths import BOOTSTRAP_SUFFIX, GATE_SUFFIX, OUR_SUFFIX, SUPERVISION_SUFFIX
+from paneproof.host import files
+from paneproof.host.files import Locate
+from paneproof.screen.flat import flat
 
-SIDECARS = {"supervision": SUPERVISION, "bootstrap": BOOTSTRAP, "probes": GATE}
+SIDECARS = {"supervision": SUPERVISION_SUFFIX, "bootstrap": BOOTSTRAP_SUFFIX, "probes": GATE_SUFFIX}
 ARCHIVE_NAME = re.compile(r"[0-9a-f]{16}\.json")
 _SCREEN_SUFFIXES = (".txt", ".ansi", ".log")
 _SMALL = ("record", "process-info", "config", "attestation", "launch")
@@ -58,8 +58,8 @@ class Found(NamedTuple):
 def state_of(path: str) -> str | None:
     """The state whose sidecar or archive this is, going by the name."""
     folder, name = os.path.split(path)
-    if folder.endswith(files.OUR_FOLDER) and ARCHIVE_NAME.fullmatch(name):
-        return folder.removesuffix(files.OUR_FOLDER)
+    if folder.endswith(OUR_SUFFIX) and ARCHIVE_NAME.fullmatch(name):
+        return folder.removesuffix(OUR_SUFFIX)
     suffix = next((each for each in SIDECARS.values() if name[1:].endswith(each)), None)
     return path.removesuffix(suffix) if suffix else None
 

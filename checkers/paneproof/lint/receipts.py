@@ -1,30 +1,33 @@
 """Holds each receipt in a state to its seal, its archive and the rows around it."""
 
-import os
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 
-from paneproof.errors import Refused
+from msgspec import to_builtins
+
+from paneproof.archive.read import Archive
+from paneproof.archive.write import seal_of
+from paneproof.core import rules
+from paneproof.core.errors import Refused
+from paneproof.core.model import ABSENT, File, Json, Look, Subject, Vacancy, digest
+from paneproof.core.verdict import Refusal, Unchecked
+from paneproof.foreman.paths import our_folder
+from paneproof.foreman.rows import pane_id_of, reconciliation_of
 from paneproof.lint import archives
-from paneproof.lint.archives import Archive
 from paneproof.lint.section import BLOCKED, Section
-from paneproof.lint.spares import Spares, is_launch, is_sealed
-from paneproof.lint.state import State
-from paneproof.proof import dispatch, prompt, rules, snapshot
-from paneproof.proof.evidence import ABSENT, File, Json, Look, Vacancy, subject_of
-from paneproof.proof.policy import BOOTSTRAP, PROBE
-from paneproof.proof.processes import identity_of_shell
-from paneproof.proof.verdict import Refusal, Unchecked
-from paneproof.store.archive import folder, seal_of
-from paneproof.store.rows import reconciliation_of
+from paneproof.lint.state import LintedState
+from paneproof.lint.unnamed_archives import UnnamedArchives, is_launch, is_sealed
+from paneproof.recovery.checks import dispatch, prompt, snapshot
+from paneproof.recovery.gather import dispatch_of, gather
+from paneproof.recovery.policy import BOOTSTRAP
+from paneproof.usage.evidence import row_digest
+from paneproof.usage.policy import PROBE
 
 _SEALED = Unchecked("receipt_is_sealed", "The receipt is as it was written")
 _CLOSURE = Unchecked("closure_is_sealed", "The closure is as it was written")
 _ARCHIVED = Unchecked("receipt_is_the_archives", "The receipt says what its archive shows")
 _AGREES = Unchecked("receipt_is_the_states", "The receipt agrees with the state")
 _NO_ARCHIVE = "the receipt has no archive"
-_PROVED_KEYS = {"agent", "task", "role", "provider", "common", "brief", "observed_before"}
-_PROVED_KEYS |= {"context_before_send", "result"}
 # The foreman proves these too, and they need only files.
 _OF_THE_DRAFT = (
     dispatch.snapshot_is_unchanged,
@@ -37,19 +40,21 @@ Flaws = Iterator[str]  # each finishes the sentence "The receipt ..."
 
 
 class Receipts:
-    def __init__(self, state: State) -> None:
-        self._state, self._books = state, state.books
+    """The receipts of one state: of its recoveries, its probes and its failed launches."""
+
+    def __init__(self, state: LintedState) -> None:
+        self._state, self._content = state, state.content
 
     def checks(self) -> list[Callable[[], Section]]:
         """One for each receipt, and one for each archive that no receipt names."""
-        outcomes, probes = self._books.bootstrap["outcomes"], self._state.probes
+        outcomes, probes = self._content.bootstrap["outcomes"], self._state.probes
         closed = [(i, row) for i, row in enumerate(probes) if row["closure"] or is_sealed(row)]
-        launches = [row for row in self._books.dispatches.values() if is_launch(row)]
+        launches = [row for row in self._content.dispatches.values() if is_launch(row)]
         return [
             *(partial(self._outcome, index, row) for index, row in enumerate(outcomes)),
             *(partial(self._probe, index, row) for index, row in closed),
             *(partial(self._launch, row) for row in launches),
-            *Spares(self._state).checks([*outcomes, *probes, *launches]),
+            *UnnamedArchives(self._state).checks([*outcomes, *probes, *launches]),
         ]
 
     def _outcome(self, index: int, row: Json) -> Section:
@@ -59,14 +64,16 @@ class Receipts:
         else:
             _settle(section, _AGREES, self._unlike_state(row))
         if "paneproof" in row:
-            self._ours("bootstrap", row, section, partial(_unlike_outcome, self._books.dispatches))
+            self._ours(
+                "bootstrap", row, section, partial(_unlike_outcome, self._content.dispatches)
+            )
         else:
             self._foremans(row, section)
         return section
 
     def _probe(self, index: int, row: Json) -> Section:
         section = Section("receipt", self._state.probe_place(index), row["agent"])
-        _settle(section, _AGREES, _unlike_closure(row, (row["agent"], row["pane_id"])))
+        _settle(section, _AGREES, _unlike_closure(row, Subject(row["agent"], row["pane_id"])))
         if is_sealed(row):
             self._ours("probe", row, section, _unlike_probe)
         else:
@@ -94,7 +101,7 @@ class Receipts:
             _settle(section, _SEALED, iter(() if sealed else ["does not match its seal"]))
         archive = None
         if "archive" in ours:
-            path = os.path.join(folder(self._state.path), ours["archive"]["name"])
+            path = our_folder(self._state.path, ours["archive"]["name"])
             archive = archives.verify(path, ours["archive"]["sha256"], section, self._state.locate)
         if archive and archive.document["job"] != job:
             _settle(section, _ARCHIVED, iter(["names the archive of another job"]))
@@ -106,11 +113,12 @@ class Receipts:
     def _foremans(self, row: Json, section: Section) -> None:
         """With no archive, only files that are still as they were can be checked."""
         try:
-            case = self._books.case(row["input"]) if self._books.state else None
+            case = gather(self._content, row["input"]) if self._content.document else None
         except Refused as error:
             case = None
             section.add([] if section.refused else error.refusals)
-        if case and isinstance(case.snapshot, File) and case.snapshot.receipt == row["evidence"]:
+        saved = case.snapshot if case else None
+        if case and isinstance(saved, File) and to_builtins(saved.digest) == row["evidence"]:
             section.add(checker(case) for checker in _OF_THE_DRAFT)
         else:
             section.skip("the snapshot is no longer at hand", *_OF_THE_DRAFT)
@@ -118,26 +126,29 @@ class Receipts:
         section.skip(_NO_ARCHIVE, _SEALED, *rest, *BOOTSTRAP.pane, *BOOTSTRAP.present)
 
     def _unlike_state(self, outcome: Json) -> Flaws:
-        row = self._books.dispatches.get(outcome["dispatch"])
+        row = self._content.dispatches.get(outcome["dispatch"])
         record = outcome["input"]
         if row is None or record["dispatch"] != outcome["dispatch"]:
             yield "names a dispatch that is not its record's, or not in the state"
             return
         if record["evidence"] != outcome["evidence"]["path"]:
             yield "names another snapshot than its record"
-        if self._books.outcome(row) is not outcome or self._books.origin(row) != outcome["origin"]:
+        if (
+            self._content.outcome(row) is not outcome
+            or self._content.origin(row) != outcome["origin"]
+        ):
             yield "has another origin than its dispatch"
-        yield from _unlike_closure(outcome, subject_of(row))
+        yield from _unlike_closure(outcome, Subject(row["agent"], pane_id_of(row)))
         yield from _unlike_reconciliation(outcome, row)
         if row.get("reconciliation") and row["id"] not in self._reconciled:
             yield "has no `dispatch_reconciled` event in the state"
-        member = self._books.supervision.members.get(row["id"], {"active": True})
+        member = self._content.supervision.members.get(row["id"], {"active": True})
         if outcome["closure"] and member["active"] and "supervision" not in self._state.damaged:
             yield "is closed, but supervision has no resolved member for it"
 
     @cached_property
     def _reconciled(self) -> set[str]:
-        events = self._books.state["recovery"]["events"]
+        events = self._content.document["recovery"]["events"]
         done = (each for each in events if each["kind"] == "dispatch_reconciled")
         return {str(each["details"].get("dispatch")) for each in done}
 
@@ -149,11 +160,9 @@ def _settle(section: Section, obligation: Unchecked, flaws: Flaws) -> None:
     )
 
 
-def _unlike_closure(row: Json, subject: tuple[str, str]) -> Flaws:
-    if (closure := row.get("closure")) and (
-        closure.get("agent"),
-        closure.get("pane_id"),
-    ) != subject:
+def _unlike_closure(row: Json, subject: Subject) -> Flaws:
+    closure = row.get("closure")
+    if closure and Subject(closure.get("agent"), closure.get("pane_id")) != subject:
         yield "has the closure of another agent or pane"
 
 
@@ -170,25 +179,23 @@ def _unlike_reconciliation(outcome: Json, row: Json) -> Flaws:
 
 
 def _unlike_outcome(dispatches: dict[str, Json], row: Json, archive: Archive) -> Flaws:
-    proved = {key: value for key, value in archive.case.dispatch.items() if key in _PROVED_KEYS}
-    if not _holds(dispatches.get(row["dispatch"], proved), proved):
+    now = dispatches.get(row["dispatch"])
+    if now and dispatch_of(now).sha256 != archive.case.dispatch.sha256:
         yield "was proved of a dispatch that has since been edited"
-    ours, facts = (
-        row["paneproof"],
-        {p["obligation"]: p["facts"] for p in archive.document["proofs"]},
-    )
+    ours = row["paneproof"]
+    facts = {proof["obligation"]: proof["facts"] for proof in archive.document["proofs"]}
     first = _without(archive.document.get("outcome", {}), "closure")
-    if _without(row, "closure", "paneproof") != first or row["input"] != archive.case.record:
+    same_record = digest(row["input"]) == archive.case.record.sha256
+    if _without(row, "closure", "paneproof") != first or not same_record:
         yield "is not the outcome that was archived"
     if facts.get("screen_is_the_snapshots", {}).get("screen_sha256") != ours["screen_sha256"]:
         yield "has another screen than its archive"
-    if not isinstance(archive.look, Look) or identity_of_shell(archive.look) != ours["shell"]:
+    if not isinstance(archive.look, Look) or to_builtins(archive.look.root) != ours["shell"]:
         yield "has another shell than its archive"
 
 
 def _unlike_probe(row: Json, archive: Archive) -> Flaws:
-    later = ("status", "closure", "paneproof")
-    if _without(row, *later) != _without(archive.case.row, *later):
+    if row_digest(row) != archive.case.row_sha256:
         yield "is not the probe that was archived"
 
 
@@ -198,7 +205,7 @@ def _unlike_launch(row: Json, archive: Archive) -> Flaws:
         yield "is not that of a closed pane that got no input"
     elif isinstance(archive.look, Vacancy) and not ours["closure"]["replayed"]:
         yield "has a close of a pane that was gone"
-    if row["agent"] != launch.subject.agent or ours.get("shell") != launch.shell:
+    if row["agent"] != launch.subject.agent or ours.get("shell") != to_builtins(launch.shell):
         yield "is not the launch that was archived"
     yield from _unlike_closure(ours, launch.subject)
 

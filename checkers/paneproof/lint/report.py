@@ -5,14 +5,14 @@ import os
 from collections import Counter, defaultdict
 from typing import TYPE_CHECKING, NamedTuple
 
+from paneproof.core import rules
+from paneproof.core.model import File
+from paneproof.core.rules import Rule
+from paneproof.core.verdict import Place
+from paneproof.host import files
 from paneproof.lint.section import Section
 from paneproof.lint.tree import Tree
-from paneproof.observe import files
-from paneproof.proof import rules
-from paneproof.proof.evidence import File
-from paneproof.proof.rules import Rule
-from paneproof.proof.verdict import Place
-from paneproof.text.safe import redacted
+from paneproof.screen.safe import redacted
 
 if TYPE_CHECKING:
     from paneproof.lint.excerpts import Excerpt

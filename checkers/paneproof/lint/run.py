@@ -5,16 +5,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+from paneproof.core import rules
+from paneproof.core.verdict import Place, Refusal
+from paneproof.host import files
 from paneproof.lint import archives, evidence, gate
 from paneproof.lint.kinds import Found, identify, state_of
 from paneproof.lint.receipts import Receipts
 from paneproof.lint.section import Section
-from paneproof.lint.state import State
+from paneproof.lint.state import LintedState
 from paneproof.lint.tree import Tree
-from paneproof.observe import files
-from paneproof.proof import rules
-from paneproof.proof.evidence import ABSENT
-from paneproof.proof.verdict import Place, Refusal
 
 Track = Callable[[Sequence[Any], str], Iterable[Any]]  # wraps a long loop, to show its progress
 
@@ -42,10 +41,10 @@ class _Run:
     def __init__(self, tree: Tree, endings: Sequence[str], track: Track) -> None:
         self.tree, self.endings, self.track = tree, endings, track
         self.sections: list[Section] = []
-        self.states: dict[str, State] = {}
+        self.states: dict[str, LintedState] = {}
         self.found: dict[str, Found] = {}  # by canonical path
 
-    def choose_state(self, path: str) -> State:
+    def choose_state(self, path: str) -> LintedState:
         state = self._state(self.tree.canonical(path))
         if not state.exists:
             state.section.refuse(rules.FILE_UNREADABLE, f"{path} does not exist.")
@@ -57,7 +56,7 @@ class _Run:
         owners = {path: state_of(path) for path in listed}
         states = set(owners.values())
         for path in self.track(list(listed), "Reading"):
-            present = not listed[path] or files.presence(path, self.tree.locate) is not ABSENT
+            present = not listed[path] or files.presence(path, self.tree.locate) is not False
             if (owner := owners[path]) and present:
                 self._state(owner if owner in self.states else self.tree.canonical(owner))
             elif path in states and present:
@@ -92,12 +91,12 @@ class _Run:
         else:
             self.found.setdefault(self.tree.canonical(path), found)
 
-    def _state(self, path: str, parsed: Any = None) -> State:
+    def _state(self, path: str, parsed: Any = None) -> LintedState:
         if path not in self.states:
-            self.states[path] = State(path, self.tree.locate, parsed)
+            self.states[path] = LintedState(path, self.tree.locate, parsed)
         return self.states[path]
 
-    def check_records(self, chosen: State | None) -> None:
+    def check_records(self, chosen: LintedState | None) -> None:
         records = [(path, found) for path, found in self.found.items() if found.kind == "record"]
         nearest = _Nearest(self.states.values())
         for path, found in self.track(records, "Records"):
@@ -138,15 +137,15 @@ class _Run:
 class _Nearest:
     """Of the states that have a dispatch, finds the one that shares most of a record's path."""
 
-    def __init__(self, states: Iterable[State]) -> None:
-        self._holders: dict[str | None, list[State]] = defaultdict(list)
-        self._by_folder: dict[str | None, dict[str, State]] = {}
+    def __init__(self, states: Iterable[LintedState]) -> None:
+        self._holders: dict[str | None, list[LintedState]] = defaultdict(list)
+        self._by_folder: dict[str | None, dict[str, LintedState]] = {}
         # A backup beside the state has the dispatch too, but no sidecars.
-        for state in sorted(states, key=lambda each: not each.books.supervision.document):
-            for name in state.books.dispatches:
+        for state in sorted(states, key=lambda each: not each.content.supervision.document):
+            for name in state.content.dispatches:
                 self._holders[name].append(state)
 
-    def state(self, path: str, name: str | None) -> State | None:
+    def state(self, path: str, name: str | None) -> LintedState | None:
         if len(holders := self._holders[name]) < 2:
             return holders[0] if holders else None
         if name not in self._by_folder:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from paneproof.proof.evidence import File
-from paneproof.proof.rules import Rule
-from paneproof.proof.verdict import Checker, Place, Proof, Refusal, Unchecked, Verdict
+from paneproof.core.model import File
+from paneproof.core.rules import Rule
+from paneproof.core.verdict import Checker, Place, Proof, Refusal, Unchecked, Verdict
 
 NEEDS_A_PANE = "it needs the live pane"
 NEEDS_A_STATE = "it needs the state (--state)"

@@ -4,16 +4,18 @@ import os
 from functools import cached_property
 from typing import Any
 
-from paneproof.errors import Refused
+from paneproof import documents
+from paneproof.core import rules
+from paneproof.core.errors import Refused
+from paneproof.core.model import ABSENT, Absent, Json
+from paneproof.core.verdict import Place, Refusal, Unchecked, Verdict
+from paneproof.foreman.paths import BOOTSTRAP_SUFFIX, GATE_SUFFIX, SUPERVISION_SUFFIX
+from paneproof.foreman.state import State, Supervision
+from paneproof.host import files
+from paneproof.host.files import Locate
 from paneproof.lint.kinds import SIDECARS
 from paneproof.lint.section import Section, fits
-from paneproof.observe import documents, files
-from paneproof.observe.files import Locate
-from paneproof.observe.ledger import BOOTSTRAP, SUPERVISION, Books, Watch
-from paneproof.observe.probes import GATE
-from paneproof.proof import rules
-from paneproof.proof.evidence import ABSENT, Absent, Case, Json
-from paneproof.proof.verdict import Place, Refusal, Unchecked, Verdict
+from paneproof.recovery.case import Case
 
 _BOUND = Unchecked("state_is_in_place", "The supervision file is bound to this state")
 _OF_THE_ROW = (
@@ -28,8 +30,8 @@ _OF_THE_MEMBER = {
 }
 
 
-class State:
-    """`parsed` is the state's content, if telling its kind has already read it."""
+class LintedState:
+    """A state that may be damaged. `parsed` is its content, if that has been read already."""
 
     def __init__(self, path: str, locate: Locate, parsed: Any = None) -> None:
         self.path, self.locate = path, locate
@@ -37,11 +39,11 @@ class State:
         self.damaged: set[str] = set()
         state = self._load("state", path, parsed)
         loaded = {kind: self._load(kind, path + suffix) for kind, suffix in SIDECARS.items()}
-        watch = Watch({} if loaded["supervision"] is ABSENT else loaded["supervision"])
-        self.books = Books(path, state, loaded["bootstrap"], watch, locate)
+        supervision = Supervision(path, loaded["supervision"])
+        self.content = State(path, state, loaded["bootstrap"], supervision, locate)
         self.probes: list[Json] = [] if loaded["probes"] is ABSENT else loaded["probes"]["records"]
-        if state is not ABSENT and watch.document:
-            self._check_binding(watch)
+        if state is not ABSENT and supervision.document:
+            self._check_binding(supervision)
 
     @property
     def sound(self) -> bool:
@@ -68,9 +70,9 @@ class State:
         self.section.settle(fits(kind), [])
         return document
 
-    def _check_binding(self, watch: Watch) -> None:
+    def _check_binding(self, supervision: Supervision) -> None:
         if os.path.isabs(self.path):
-            self.section.settle(_BOUND, filter(None, [watch.moved(self.path)]))
+            self.section.settle(_BOUND, filter(None, [supervision.moved()]))
         else:
             self.section.skip("the state is not under --root", _BOUND)
 
@@ -78,27 +80,27 @@ class State:
         return Place(self.path, pointer=f"/recovery/dispatches/{self._rows[name]}{rest}")
 
     def outcome_place(self, index: int) -> Place:
-        return Place(self.path + BOOTSTRAP, pointer=f"/outcomes/{index}")
+        return Place(self.path + BOOTSTRAP_SUFFIX, pointer=f"/outcomes/{index}")
 
     def probe_place(self, index: int) -> Place:
-        return Place(self.path + GATE, pointer=f"/records/{index}")
+        return Place(self.path + GATE_SUFFIX, pointer=f"/records/{index}")
 
     def placed(self, verdict: Verdict, case: Case) -> Verdict:
         """Checkers see rows and not files, so it falls to lint to say where a row is."""
         if not isinstance(verdict, Refusal) or verdict.place:
             return verdict
-        name = case.dispatch["id"]
+        name = case.dispatch.id
         if verdict.rule in _OF_THE_ROW:
             return verdict._replace(place=self.row_place(name))
         if verdict.rule in _OF_THE_MEMBER:
             pointer = f"/members/{self._members[name]}{_OF_THE_MEMBER[verdict.rule]}"
-            return verdict._replace(place=Place(self.path + SUPERVISION, pointer=pointer))
+            return verdict._replace(place=Place(self.path + SUPERVISION_SUFFIX, pointer=pointer))
         return verdict
 
     @cached_property
     def _rows(self) -> dict[str, int]:
-        return {name: index for index, name in enumerate(self.books.dispatches)}
+        return {name: index for index, name in enumerate(self.content.dispatches)}
 
     @cached_property
     def _members(self) -> dict[str, int]:
-        return {name: index for index, name in enumerate(self.books.supervision.members)}
+        return {name: index for index, name in enumerate(self.content.supervision.members)}

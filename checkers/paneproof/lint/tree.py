@@ -4,8 +4,8 @@ import errno
 import os
 from collections.abc import Iterator
 
-from paneproof.proof import rules
-from paneproof.proof.verdict import Place, Refusal
+from paneproof.core import rules
+from paneproof.core.verdict import Place, Refusal
 
 _MAX_LINKS = 40
 _NOT_EVIDENCE = (".git", ".dispatched")  # A frozen brief may well quote a failure.

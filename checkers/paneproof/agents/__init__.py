@@ -1,0 +1,28 @@
+"""What paneproof knows of each coding agent. These modules are pure.
+
+To add one, write a subclass of `base.Agent` in a module of its name, and list it in `KINDS`.
+"""
+
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from paneproof.agents.base import Agent
+
+KINDS = ("codex", "claude", "grok")
+
+
+@cache
+def get(kind: str) -> "Agent":
+    """The agent of this kind. Its module is imported only now."""
+    agent: Agent = import_module(f"paneproof.agents.{kind}").AGENT
+    return agent
+
+
+def of_program(name: str) -> "Agent | None":
+    """The agent that a program of this file name is, if it is one."""
+    # npm's Claude Code ends in .exe on every system, and Codex's releases name their processor.
+    kind, _, target = name.removesuffix(".exe").partition("-")
+    is_release = target.startswith(("x86_64-", "aarch64-"))
+    return get(kind) if kind in KINDS and (not target or is_release) else None

@@ -1,0 +1,64 @@
+"""What each agent's module must say, with the defaults that suit most agents."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+from paneproof.agents.composer import Composer, Markers
+from paneproof.agents.limits import Usage, UsageError
+from paneproof.core.model import Command, Json, Role
+
+_MAX_ROW = 1000  # wider than any terminal; it bounds the work that a pattern can do
+_PLAIN_VALUE = r"[\w./:\[\]=@,-]{1,128}"
+
+
+class Agent:
+    """One kind of agent: its command line, its screens and its usage view."""
+
+    kind: ClassVar[str]
+    title: ClassVar[str]  # its name for people
+    composer: ClassVar[Composer] = Composer()
+    markers: ClassVar[Markers]  # how its screen reads, where no config says otherwise
+    banner: ClassVar[str | None] = None  # a pattern for the first rows of its transcript
+    starter: ClassVar[Json]  # its worker kind in a starter config, less what `markers` gives
+    probe_env: ClassVar[Mapping[str, str]] = {}
+    bypass_flag: ClassVar[str]  # the one that skips its permission dialogs
+    # The options that can hold neither a secret nor a prompt, without a value and with one.
+    safe_switches: ClassVar[frozenset[str]] = frozenset()
+    safe_options: ClassVar[frozenset[str]] = frozenset()
+
+    def tier_arguments(self, model: str, effort: str | None) -> list[str]:
+        raise NotImplementedError
+
+    def read_limits(self, rows: list[str]) -> Usage:
+        """The limits in the stripped rows of its usage view. Raises `UsageError`."""
+        raise NotImplementedError
+
+    def read_usage(self, text: str) -> Usage:
+        """Parse its usage view. Raises `UsageError`."""
+        usage = self.read_limits([row.strip()[:_MAX_ROW] for row in text.split("\n")])
+        if not usage.windows:
+            raise UsageError(f"The {self.kind} usage view shows no limit.")
+        return usage
+
+    def read_command(self, sha256: str, arguments: Sequence[str]) -> Command:
+        """Keep the safe options, and the names of the others. Any other word is left out."""
+        kept: list[str] = []
+        dropped: list[str] = []
+        for word, following in zip(arguments, [*arguments[1:], ""], strict=False):
+            name, has_value, value = word.partition("=")
+            value = value if has_value else following
+            if word == "--":
+                break
+            if word in self.safe_switches:
+                kept.append(word)
+            elif self.is_safe(name, value):
+                kept += [name, value]
+            elif re.fullmatch(r"--[a-zA-Z][a-zA-Z-]{1,48}|-[a-zA-Z]", name):
+                dropped.append(name)
+        return Command(sha256, Role.AGENT, self.kind, tuple(kept), tuple(dict.fromkeys(dropped)))
+
+    def is_safe(self, option: str, value: str) -> bool:
+        """Whether an archive may keep this option with this value."""
+        is_plain = re.fullmatch(_PLAIN_VALUE, value) and not value.startswith("-")
+        return option in self.safe_options and bool(is_plain)

@@ -1,0 +1,1 @@
+"""The obligations that several policies share. All of them are pure."""

@@ -1,0 +1,78 @@
+"""What every job is given: the files, the way to Herdr, and the time."""
+
+import os
+import shlex
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from paneproof.archive.write import Shelf
+from paneproof.core.errors import PaneproofError
+from paneproof.core.model import Json, Look
+from paneproof.core.policy import Clearance
+from paneproof.foreman.paths import Paths, our_folder
+from paneproof.mux.base import AgentHost
+from paneproof.mux.herdr import Herdr
+from paneproof.screen.safe import quoted
+
+StrPath = str | os.PathLike[str]
+
+
+class Context:
+    """The foreman's global options. Whatever is left out follows its rules and Herdr's."""
+
+    def __init__(
+        self,
+        *,
+        state: StrPath | None = None,
+        config: StrPath | None = None,
+        herdr_bin: StrPath | None = None,
+        socket: StrPath | None = None,
+        now: str | None = None,
+        trace: Callable[[str], None] | None = None,
+    ) -> None:
+        self.now = _timestamp(now)
+        self.paths = Paths(_text(state), _text(config))
+        program = _text(herdr_bin) or os.environ.get("FOREMAN_HERDR_BIN") or None
+        self.herdr: AgentHost = Herdr(_text(socket), program, trace)
+        # The program that was named, in a form that works from any folder.
+        self.herdr_program = os.path.abspath(program) if program and os.sep in program else program
+
+    @property
+    def shelf(self) -> Shelf:
+        """Where the archives of this state's panes go."""
+        return Shelf(our_folder(self.paths.state), self.now)
+
+    def command(self, *words: str) -> str:
+        """A shell command that runs paneproof on the same state and Herdr."""
+        herdr = ["--herdr-bin", self.herdr_program] if self.herdr_program else []
+        return shlex.join(["paneproof", words[0], "--state", self.paths.state, *herdr, *words[1:]])
+
+
+def _text(path: StrPath | None) -> str | None:
+    return os.fspath(path) if path else None
+
+
+def _timestamp(given: str | None) -> str:
+    """Written in the one form that the foreman reads under every Python."""
+    if not given:
+        return datetime.now(UTC).isoformat()
+    try:
+        moment = datetime.fromisoformat(given)
+    except ValueError:
+        moment = None
+    offset = moment.utcoffset() if moment else None
+    if moment is None or offset is None or offset % timedelta(minutes=1):
+        message = f"--now is {quoted(given)}, not a time with an offset like 2027-01-02T09:30:00Z."
+        raise PaneproofError("usage_error", message)
+    return moment.isoformat()
+
+
+def preview(clearance: Clearance[Any]) -> Json:
+    """What a dry run reports."""
+    return {
+        "dry_run": True,
+        "pane_id": clearance.look.subject.pane_id,
+        "would_close": isinstance(clearance.look, Look),
+        "proofs": [proof.as_json() for proof in clearance.proofs],
+    }

@@ -1,0 +1,39 @@
+"""Tells by a lock whether the command that began a dispatch or a probe is still running."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from paneproof.core.model import sha256
+from paneproof.foreman.paths import our_folder
+from paneproof.host import writer
+
+
+@contextmanager
+def announced(state_path: str, name: str) -> Iterator[None]:
+    """Enter this before the name is saved, so that no reader ever competes for the lock."""
+    path = _path(state_path, name)
+    writer.write(path, b"")
+    with open(path, "ab") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                os.unlink(path)
+
+
+def is_running(state_path: str, name: str) -> bool:
+    path = _path(state_path, name)
+    try:
+        with open(path, "rb", opener=lambda at, flags: os.open(at, flags | os.O_NONBLOCK)) as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+def _path(state_path: str, name: str) -> str:
+    """A name can hold any character."""
+    return our_folder(state_path, "running", f"{sha256(name.encode())[:16]}.lock")

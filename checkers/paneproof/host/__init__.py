@@ -1,0 +1,1 @@
+"""This machine: its processes, terminals, files and locks."""

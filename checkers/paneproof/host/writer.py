@@ -1,0 +1,92 @@
+"""Atomic, synced writes with mode 0600. The caller holds the lock that guards the file."""
+
+import errno
+import fcntl
+import json
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+
+from paneproof.core.errors import PaneproofError
+from paneproof.core.model import Json
+
+# One name for each file's draft, so that the next write clears what a killed one left.
+_DRAFT = ".paneproof.tmp"
+_UNSUPPORTED = (errno.ENOTSUP, errno.ENOTTY, errno.EINVAL)  # such as on a network share
+
+
+def serialised(document: Json) -> bytes:
+    """The foreman's layout."""
+    return json.dumps(document, indent=2).encode() + b"\n"
+
+
+def write_json(path: str, document: Json) -> bytes:
+    """Returns the bytes that were written."""
+    write(path, content := serialised(document))
+    return content
+
+
+def refuse_link(path: str) -> None:
+    if os.path.islink(path):
+        message = f"{path} is a symbolic link, and a write would replace it. Put the file there."
+        raise PaneproofError("state_error", message)
+
+
+def write(path: str, content: bytes) -> None:
+    write_all({path: content})
+
+
+def write_all(files: Mapping[str, bytes]) -> None:
+    """Write each file by its path. A folder is synced once, after the last of them."""
+    path = ""
+    try:
+        for path, content in files.items():
+            refuse_link(path)
+            make_folder(os.path.dirname(path))
+            with suppress(FileNotFoundError):
+                os.unlink(path + _DRAFT)
+            with open(path + _DRAFT, "xb", opener=_private) as file:
+                file.write(content)
+                file.flush()
+                _sync(file.fileno())
+            os.replace(path + _DRAFT, path)
+        for folder in set(map(os.path.dirname, files)):
+            sync_path(folder)
+    except OSError as error:
+        with suppress(OSError):
+            os.unlink(path + _DRAFT)
+        message = f"{path} cannot be written: {error.strerror}."
+        raise PaneproofError("state_error", message) from None
+
+
+def make_folder(folder: str) -> None:
+    """Make it and any missing parent, each with mode 0700. Raises `OSError`."""
+    if not os.path.isdir(folder):
+        make_folder(os.path.dirname(folder))
+        with suppress(FileExistsError):
+            os.mkdir(folder, 0o700)
+        sync_path(os.path.dirname(folder))
+
+
+def sync_path(path: str) -> None:
+    """Flush a file or a folder to the disk. Raises `OSError`."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        _sync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+def _sync(descriptor: int) -> None:
+    """On macOS `fsync` stops at the drive's cache, and only F_FULLFSYNC reaches the disk."""
+    os.fsync(descriptor)
+    if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
+        try:
+            fcntl.fcntl(descriptor, full_sync)
+        except OSError as error:
+            if error.errno not in _UNSUPPORTED:
+                raise

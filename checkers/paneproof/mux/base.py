@@ -1,0 +1,64 @@
+"""What paneproof needs of a multiplexer. Every method raises `MultiplexerError` on a fault."""
+
+from collections.abc import Mapping, Sequence
+from enum import Enum, auto
+from typing import Protocol
+
+from paneproof.core.errors import MultiplexerError
+from paneproof.core.model import Pane, Registration, Screen
+
+
+class CloseResult(Enum):
+    CLOSED = auto()
+    GONE = auto()  # The server had no such pane any more.
+    CHANGED = auto()  # The pane is no longer as it was seen, so the server left it open.
+
+
+class Multiplexer(Protocol):
+    """One server. None of these methods sends input to a pane."""
+
+    panes_per_call: int  # how many panes are worth asking about, or closing, at once
+    ends_with_its_last_pane: bool
+    fault: type[MultiplexerError]
+
+    def panes(self, ids: Sequence[str]) -> dict[str, Pane]:
+        """By the id asked for. One is left out only if the server says that it has no such pane."""
+
+    def screens(self, ids: Sequence[str]) -> dict[str, Screen]:
+        """By the id asked for. A pane with no running terminal is left out."""
+
+    def agents(self) -> tuple[Registration, ...]:
+        """Every agent that the server knows by a name or has recognised."""
+
+    def caller(self) -> tuple[str | None, str]:
+        """The id of this process's pane if it is on this server, and its identity's digest."""
+
+    def close(self, seen: Sequence[tuple[Pane, Screen]]) -> list[CloseResult]:
+        """Close these panes; if the server can, only those that are still as they were seen.
+
+        Only the executor may call this.
+        """
+
+
+class AgentHost(Multiplexer, Protocol):
+    """A multiplexer in which `apply` and `measure` can start an agent and send it input."""
+
+    def new_pane(self, name: str, folder: str, env: Mapping[str, str]) -> tuple[str, str]:
+        """Open a shell out of view, and return its pane id and terminal id.
+
+        Raises `PaneUncertain` if the pane may have been made although the call failed.
+        """
+
+    def pane_named(self, name: str) -> str | None:
+        """The id of a pane whose name ends in `name`."""
+
+    def start_agent(self, pane_id: str, name: str, kind: str, arguments: Sequence[str]) -> bool:
+        """Type the agent's command. False means that the shell was busy and nothing was typed."""
+
+    def send_text(self, pane_id: str, text: str, *, typed: bool) -> None:
+        """Paste the text, or type it."""
+
+    def send_keys(self, pane_id: str, keys: Sequence[str]) -> None: ...
+
+    def visible_text(self, pane_id: str) -> str:
+        """The rows in view, with no styles."""

@@ -1,0 +1,138 @@
+"""Finds Herdr's socket and calls it: one request for each connection, each with a deadline."""
+
+import json
+import os
+import re
+import socket
+import time
+from collections.abc import Callable
+from functools import cached_property
+
+import msgspec
+
+from paneproof.core.errors import HerdrError, PaneproofError
+from paneproof.mux.herdr_replies import Reply, Result
+from paneproof.screen.safe import quoted
+
+DEADLINE = 10.0  # seconds; Herdr's slowest call here, a close, takes under one
+MAX_REPLY = 32 << 20
+
+
+class HerdrSocket:
+    """Nothing is looked up or opened before the first call."""
+
+    def __init__(
+        self, path: str | None, program: str | None, trace: Callable[[str], None] | None
+    ) -> None:
+        self._given, self._program, self._trace = path, program, trace
+
+    @cached_property
+    def path(self) -> str:
+        if self._given:
+            return self._given
+        return _ask(self._program) if self._program else _by_herdrs_rules()
+
+    def call(self, method: str, /, **params: object) -> Result:
+        """An error reply raises, with `herdr_code` in the details."""
+        request = json.dumps({"id": "paneproof", "method": method, "params": params})
+        try:
+            line = self._exchange(request.encode() + b"\n")
+        except TimeoutError:
+            message = f"Herdr did not answer {method} within {DEADLINE:g} s."
+            raise HerdrError(message, silent=True, command=method) from None
+        except OSError as error:
+            message = f"Herdr cannot be reached at {self.path}: {error.strerror or error}."
+            down = isinstance(error, FileNotFoundError | ConnectionRefusedError)
+            raise HerdrError(message, down=down, command=method) from None
+        finally:
+            if self._trace:  # Afterwards, so that a slow stderr cannot delay a close.
+                self._trace(f"herdr> {method} {params.get('pane_id', '')}".rstrip())
+        reply = _parse(line, method)
+        if self._trace:
+            self._trace(f"herdr< {reply.summary}")
+        if reply.error:
+            code = reply.error.code
+            message = f"Herdr refused {method} ({code[:60]}): {quoted(reply.error.message)}."
+            if code == "confirmation_required":
+                message += " Cancel the dialog that Herdr now shows: Enter would close a group."
+            raise HerdrError(message, command=method, herdr_code=code)
+        assert reply.result
+        return reply.result
+
+    def _exchange(self, request: bytes) -> bytes:
+        path, end = self.path, time.monotonic() + DEADLINE
+        reply = bytearray()
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.settimeout(DEADLINE)
+            # Herdr sleeps 100 ms on a connection that has sent nothing, so send at once.
+            connection.connect(path)
+            connection.sendall(request)
+            while not reply.endswith(b"\n") and len(reply) <= MAX_REPLY:
+                if (left := end - time.monotonic()) <= 0:
+                    raise TimeoutError
+                connection.settimeout(left)
+                if not (chunk := connection.recv(1 << 16)):
+                    break
+                reply += chunk
+        return bytes(reply)
+
+
+def garbled(method: str) -> HerdrError:
+    return HerdrError(f"Herdr's reply to {method} is garbled.", command=method)
+
+
+def _parse(line: bytes, method: str) -> Reply:
+    if not line:
+        raise HerdrError(f"Herdr hung up on {method} without a reply.", command=method)
+    if len(line) > MAX_REPLY:
+        message = f"Herdr's reply to {method} is over {MAX_REPLY >> 20} MiB."
+        raise HerdrError(message, command=method)
+    try:
+        return msgspec.json.decode(line, type=Reply)
+    except (ValueError, RecursionError):
+        raise garbled(method) from None
+
+
+def _by_herdrs_rules() -> str:
+    """One rule applies, and there is no fallback if its socket is missing."""
+    env = os.environ
+    if "HERDR_SOCKET_PATH" in env:
+        return env["HERDR_SOCKET_PATH"]
+    if "XDG_CONFIG_HOME" in env:
+        root = env["XDG_CONFIG_HOME"]
+    else:
+        root = os.path.join(env["HOME"], ".config") if "HOME" in env else env.get("TMPDIR", "/tmp")
+    session = env.get("HERDR_SESSION", "default")
+    if session == "default":
+        return os.path.join(root, "herdr", "herdr.sock")
+    if not re.fullmatch(r"[A-Za-z0-9._-]{1,64}", session) or session in (".", ".."):
+        raise PaneproofError("usage_error", f"HERDR_SESSION is {quoted(session)}, not a name.")
+    return os.path.join(root, "herdr", "sessions", session, "herdr.sock")
+
+
+def _ask(program: str) -> str:
+    """Ask the user's own `herdr`, which may be a wrapper that selects a session."""
+    import subprocess
+
+    command = [program, "status", "server", "--json"]
+    try:
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=DEADLINE, check=True
+        )
+        status = json.loads(done.stdout)
+    except subprocess.TimeoutExpired:
+        message = f"{program} gave no server status within {DEADLINE:g} s."
+        raise HerdrError(message, silent=True) from None
+    except subprocess.CalledProcessError as error:
+        said = quoted(error.stderr.decode(errors="replace").strip())
+        raise HerdrError(f"{program} exited with {error.returncode}: {said}.") from None
+    except OSError as error:
+        raise HerdrError(f"{program} cannot be run: {error.strerror}.") from None
+    except (ValueError, RecursionError):
+        status = None
+    match status:
+        case {"running": True, "socket": str(path)}:
+            return path
+        case {"running": False}:
+            raise HerdrError(f"{program} says that no Herdr server is running.", down=True)
+    raise HerdrError(f"The server status that {program} printed is garbled.")

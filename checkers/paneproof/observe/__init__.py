@@ -1,1 +1,0 @@
-"""Observers: all reading of files, Herdr and the process table, returned as frozen evidence."""

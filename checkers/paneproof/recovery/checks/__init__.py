@@ -1,0 +1,1 @@
+"""The checkers of a bootstrap recovery. All of them are pure, and `policy` lists them."""

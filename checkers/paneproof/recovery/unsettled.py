@@ -1,0 +1,106 @@
+"""Which dispatches wait for someone, and what can be learned of one without changing it."""
+
+import time
+
+from msgspec.structs import replace
+
+from paneproof.checks.gone import Trace
+from paneproof.checks.pane import text_of
+from paneproof.context import Context
+from paneproof.core import rules
+from paneproof.core.errors import PaneproofError, Refused
+from paneproof.core.model import ABSENT, File, Json, Root, Subject, Vacancy
+from paneproof.core.observer import look_at
+from paneproof.core.verdict import Refusal, Verdict, refusals_in
+from paneproof.foreman import rows, running
+from paneproof.foreman.state import State
+from paneproof.recovery import folder
+from paneproof.recovery.case import Case
+from paneproof.recovery.checks import dispatch
+from paneproof.recovery.checks.origin import recorded_pids
+from paneproof.recovery.checks.pane import pane_is_gone
+from paneproof.recovery.checks.remains import remains_of
+from paneproof.recovery.gather import gather
+from paneproof.recovery.policy import BOOTSTRAP
+from paneproof.screen.safe import quoted
+
+_SETTLED = (dispatch.worker_is_disposable, dispatch.no_turn_started, dispatch.dispatch_is_open)
+
+
+def unsettled(state: State) -> list[Json]:
+    """Codex dispatches that never started a turn, and recoveries that never finished."""
+    members = state.supervision.members
+    return [row for row in state.dispatches.values() if _waits(state, members, row)]
+
+
+def _waits(state: State, members: dict[str, Json], row: Json) -> bool:
+    if "dismissal" in row.get("paneproof", {}):
+        return False
+    if outcome := state.outcome(row):
+        return outcome["closure"] is None
+    if row.get("provider") != "codex" or "worker_kind" not in row:
+        return False
+    unstarted = row["status"] == "applied" and (row.get("result") or {}).get("started") is False
+    unanswered = members.get(row["id"], {}).get("active") and row.get("report") is None
+    return row["status"] in rows.PENDING or bool(unstarted and unanswered)
+
+
+def require(state: State, name: str) -> Json:
+    """The dispatch's row. Raises with the reason if it is in flight or waits for nothing."""
+    row = state.dispatch(name)
+    if running.is_running(state.path, name):
+        message = f"`apply` is still dispatching {quoted(name)}. Wait until it has finished."
+        raise PaneproofError("usage_error", message)
+    if _waits(state, state.supervision.members, row):
+        return row
+    case = gather(state, unsigned_record(state, row))
+    settled = Refusal(rules.ALREADY_SETTLED, f"The dispatch {quoted(name)} is settled.")
+    raise Refused(refusals_in(checker(case) for checker in _SETTLED) or [settled])
+
+
+def unsigned_record(state: State, row: Json) -> Json:
+    """The dispatch's record, less the words that a person gives."""
+    return {"dispatch": row["id"], "evidence": folder.path(state.path, row["id"], folder.SNAPSHOT)}
+
+
+def saved_snapshot(state: State, row: Json) -> Json | None:
+    """The snapshot's path and digest. They outlive the file, so no other can take its place."""
+    ours = row.get("paneproof", {})
+    witness = ours if "snapshot" in ours else folder.attestation(state.path, row["id"])
+    return witness and witness["snapshot"]
+
+
+def rehearse(context: Context, case: Case) -> tuple[Case, list[Verdict]]:
+    """Run the checkers with the live screen in the place of a snapshot that nobody saved.
+
+    Where there can be no failure to show, only the reason for that is given.
+    """
+    if case.dispatch.status == "reserved" or not case.subject.pane_id:
+        message = "The dispatch stopped before its prompt was sent, so no draft can be shown."
+        return case, [Refusal(rules.SEND_NOT_RECORDED, message)]
+    look = look_at(context.herdr, case.subject, recorded_pids(case))
+    if isinstance(look, Vacancy):
+        return case, [pane_is_gone(look, case)]
+    if look.agents:
+        return case, [Refusal(rules.AGENT_PRESENT, "An agent is alive in the pane.")]
+    if case.snapshot is ABSENT:
+        content = f"{text}\n".encode() if (text := text_of(look).rstrip()) else b""
+        case = replace(case, snapshot=File(case.record.evidence, content, time.time()))
+    return case, BOOTSTRAP.check(case, look)
+
+
+def pane_of(context: Context, row: Json) -> str:
+    """A killed `apply` may not have recorded its pane. "" means that Herdr has none either."""
+    return rows.pane_id_of(row) or context.herdr.pane_named(row["agent"]) or ""
+
+
+def what_is_left(context: Context, row: Json) -> Refusal | None:
+    """Refuse if anything may be left of the pane or the Codex of a dispatch in our own state."""
+    ours = row["paneproof"]
+    shell, worker = (
+        rows.optional(Root, ours.get("shell")),
+        rows.optional(Trace, ours.get("process")),
+    )
+    recorded = [each.pid for each in (shell, worker) if each]
+    look = look_at(context.herdr, Subject(row["agent"], pane_of(context, row)), recorded)
+    return remains_of(look, shell, worker)

@@ -1,1 +1,0 @@
-"""The files shared with herdr-foreman: where they are, their locks, and how they change."""

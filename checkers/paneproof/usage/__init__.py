@@ -1,0 +1,1 @@
+"""Usage limits, read through disposable agents called probes: `measure` and `resolve-probe`."""

@@ -1,0 +1,89 @@
+"""`resolve-probe`: close a retained probe, and lift its gate. It sends no input."""
+
+from typing import Any
+
+from msgspec import to_builtins
+
+from paneproof.archive.write import seal
+from paneproof.context import Context, preview
+from paneproof.core import executor, rules
+from paneproof.core.errors import HerdrError, PaneproofError, Refused
+from paneproof.core.executor import Progress, Request
+from paneproof.core.model import Json
+from paneproof.core.verdict import Refusal
+from paneproof.foreman import rows
+from paneproof.foreman.config import load_workers
+from paneproof.foreman.gate import Gate
+from paneproof.foreman.transaction import transaction
+from paneproof.screen.safe import quoted
+from paneproof.usage.advice import FAILURE_KINDS, add_recovery, resolve_command
+from paneproof.usage.requests import RetainedProbe, unbound_request
+
+_STARTUP_SECONDS = 10.0
+
+
+def resolve_probe(agent: str, context: Context | None = None, *, dry_run: bool = False) -> Json:
+    """Returns the gate's row, closed. Raises `PaneproofError` if the probe is preserved."""
+    context = context or Context()
+    with transaction(context.paths, dry_run=dry_run):
+        workers = load_workers(context.paths.config)
+        gate = Gate(context.paths.state, read_only=dry_run)
+        row = next((each for each in gate.rows + gate.in_flight if each["agent"] == agent), None)
+        if row is None:
+            raise Refused([Refusal(rules.PROBE_UNKNOWN, f"No probe is named {quoted(agent)}.")])
+        if row.get("status") == "closed":
+            return row | {"replayed": True}
+        probe = (
+            RetainedProbe(gate, row, context.paths.config, workers) if "process" in row else None
+        )
+        try:
+            if probe is None:
+                return _resolve_unbound(context, gate, row, dry_run)
+            if "status" not in row:  # A killed run left it in flight.
+                probe.row = gate.retain(row)
+            return _resolve(context, gate, probe, dry_run)
+        except (Refused, HerdrError) as error:
+            error.code = "herdr_error"
+            add_recovery(error, context, row, FAILURE_KINDS["cleanup"])
+            raise
+
+
+def _resolve(context: Context, gate: Gate, probe: RetainedProbe, dry_run: bool) -> Json:
+    row, request = probe.row, probe.request(_STARTUP_SECONDS)
+    if dry_run:
+        return _preview(context, request)
+
+    def stop_binding(_archived: object) -> None:
+        probe.may_bind = False
+
+    report = executor.close_all(context.herdr, [request], context.shelf, stop_binding)
+    row |= _closed(row, report[request])
+    seal(row)
+    try:
+        gate.save()
+    except PaneproofError as error:
+        error.message += " The pane is closed."
+        error.finish_with(resolve_command(context, row))
+        raise
+    gate.forget(row)
+    return row
+
+
+def _resolve_unbound(context: Context, gate: Gate, note: Json, dry_run: bool) -> Json:
+    request = unbound_request(context, note)
+    if dry_run:
+        return _preview(context, request)
+    receipt = note | _closed(note, executor.close(context.herdr, request, context.shelf))
+    gate.forget(note)
+    return receipt
+
+
+def _closed(row: Json, progress: Progress[Any]) -> Json:
+    """The keys that make a row a receipt. Raises the error if the probe was preserved."""
+    closure = rows.closure(progress.cleared().look.subject, progress.closed_now)
+    ours = row.get("paneproof", {}) | {"archive": to_builtins(progress.archives[-1])}
+    return {"status": "closed", "closure": closure, "paneproof": ours}
+
+
+def _preview(context: Context, request: Request[Any]) -> Json:
+    return {"agent": request.subject.agent, **preview(executor.prove(context.herdr, request))}
