@@ -39,17 +39,19 @@ def real_herdr(**options):
         sys.exit("Put `herdr` on PATH, or name it in PANEPROOF_TEST_HERDR.")
     with (
         tempfile.TemporaryDirectory() as folder,
+        rig.isolated(folder),
         rig.RealHerdr(Path(folder, "herdr").resolve(), **options) as server,
     ):
         yield server
 
 
 def environment(server, socket=None):
-    """Nothing of the user's: an empty home, and the private Herdr."""
+    """Nothing of the user's: an empty home, no tmux, and the private Herdr."""
     path = f"{Path(server.binary).parent}{os.pathsep}{os.environ['PATH']}"
     return {
         "PATH": path,
         "HOME": str(server.root),
+        "TMUX_TMPDIR": str(server.sockets),
         "HERDR_SOCKET_PATH": str(socket or server.socket),
     }
 

@@ -12,6 +12,8 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+from harness import rig
+
 import paneproof
 from paneproof.proof.prompt import prompt_hash
 
@@ -106,7 +108,7 @@ def row(measure: str, ours: Cost, baseline: Cost, target: int) -> tuple[str, str
 def run(cpu: bool = False) -> list[tuple[str, str, str, str]]:
     """Rows of (measure, ours, baseline, ratio and target). `cpu` is for a busy machine."""
     compileall.compile_dir(Path(paneproof.__file__).parent, quiet=1)  # as an install does
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, rig.isolated(scratch):
         many, large = Path(scratch, "many"), Path(scratch, "large")
         make_folders(many, 1000)
         # A child starts with the peak memory of its parent, so the parent must stay small.

@@ -4,12 +4,11 @@ import time
 from itertools import count
 
 from harness import BASELINE, OURS, cost, real_herdr, rig
-from recovery import floor, row, side_by_side
 
 from paneproof import Context, measure
 from paneproof.jobs.starters import STARTERS
 from paneproof.proof.workers import tier_arguments
-from paneproof.sandbox import install_agent
+from recovery import floor, row, side_by_side
 from scene import save
 
 _numbers = count()
@@ -24,13 +23,13 @@ def new_files(server, workers):
 
 def three_windows(server, program, state, config):
     seconds = cost(server, [*program, "measure", "--state", state, "--config", config]).seconds
-    assert not server.call("pane.list")["panes"]
+    assert not server.panes
     return seconds
 
 
 def bare_windows(server):
     """The floor: start three agents, wait until Herdr calls them idle, and close them."""
-    start, panes = time.perf_counter(), [rig.Pane(server, cwd=str(server.project)) for _ in "abc"]
+    start, panes = time.perf_counter(), [server.open(cwd=server.project) for _ in "abc"]
     arguments = tier_arguments("codex", CODEX["tiers"]["coordination"])
     for name, pane in zip("abc", panes, strict=True):
         pane.call("agent.start", name=name, kind="codex", args=arguments)
@@ -53,7 +52,6 @@ def resolution(server, program):
 def run():
     version, codex = max(rig.codex_binaries().items(), default=("stand-in", None))
     with real_herdr(codex=codex) as server:
-        server.backend.set("ok") if codex else install_agent(server.bin, "codex")
         workers = [CODEX | {"name": name} for name in "abc"]
         first = side_by_side(lambda p: three_windows(server, p, *new_files(server, workers)), 3)
         yield row(f"`measure`, three windows of Codex {version}, new state", *first, "3x")
@@ -63,5 +61,5 @@ def run():
         bare = [bare_windows(server) for _ in range(3)]
         yield floor("Herdr's three starts and closes alone", bare)
     with real_herdr() as server:
-        install_agent(server.bin, "codex", dialog="trust")
+        server.install("codex", dialog="trust")
         yield row("One `resolve-probe`", *side_by_side(lambda p: resolution(server, p), 5), "1x")

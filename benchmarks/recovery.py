@@ -12,7 +12,6 @@ from harness import BASELINE, OURS, children, cost, real_herdr
 
 from paneproof.herdr import Herdr
 from scene import Scene, editing
-from trials.staging import fail_quickly
 
 _numbers = count()
 
@@ -21,7 +20,7 @@ _numbers = count()
 def failed_panes(server, panes=1):
     with Scene(server, server.root.parent / str(next(_numbers))) as scene:
         for _ in range(panes):
-            fail_quickly(scene)
+            scene.fail_quickly()
         yield scene
         assert not any(worker.is_open for worker in scene.workers)
 
@@ -51,10 +50,10 @@ def gap(server, program):
         times[call.method] = time.perf_counter()
 
     with failed_panes(server) as scene:
-        tap = scene.reached
+        tap = scene.tap
         tap.after = lambda call, _: note(call) if call.method == "pane.read" else None
         tap.before = lambda call: note(call) if call.method == "pane.close" else None
-        cost(server, [*program, *scene.arguments()], tap.socket)
+        cost(server, [*program, *scene.reconcile_arguments()], tap.socket)
     return times["pane.close"] - times["pane.read"]
 
 
@@ -79,7 +78,7 @@ def one(server, program, dispatches=1):
     with failed_panes(server) as scene:
         if dispatches > 1:
             _grow(scene, dispatches)
-        return cost(server, [*program, *scene.arguments()])
+        return cost(server, [*program, *scene.reconcile_arguments()])
 
 
 def _grow(scene, dispatches):
@@ -107,7 +106,7 @@ def _grow(scene, dispatches):
 def batch(server, program):
     with failed_panes(server, 20) as scene:
         shares = [scene.workers] if program is OURS else [[each] for each in scene.workers]
-        commands = ([*program, *scene.arguments(workers=share)] for share in shares)
+        commands = ([*program, *scene.reconcile_arguments(workers=share)] for share in shares)
         return sum(cost(server, command).seconds for command in commands)
 
 

@@ -1,6 +1,5 @@
-"""Keeps every test away from the user's own files and Herdr, and offers the valid scene."""
+"""Keeps every test away from the user's own files and servers, and offers the valid scenes."""
 
-import os
 import threading
 from contextlib import ExitStack
 from itertools import count
@@ -8,10 +7,10 @@ from itertools import count
 import pytest
 from hypothesis import HealthCheck, settings
 
-pytest.register_assert_rewrite("scene", "probes.lab")
+pytest.register_assert_rewrite("scene")
 
-from paneproof.sandbox import Sandbox  # noqa: E402
-from scene import Scene  # noqa: E402
+from rig import StandInHerdr, isolated  # noqa: E402
+from scene import staged  # noqa: E402
 
 settings.register_profile(
     "quick",
@@ -23,30 +22,30 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
-_INHERITED = ("XDG_", "HERDR_", "FOREMAN_", "FORCE_COLOR", "NO_COLOR", "TTY_", "COLUMNS")
-
 
 @pytest.fixture(autouse=True)
-def home(tmp_path_factory, monkeypatch):
-    """An empty HOME, which is also where Herdr's socket and the state are looked for."""
-    for name in [name for name in os.environ if name.startswith(_INHERITED)]:
-        monkeypatch.delenv(name)
+def home(tmp_path_factory):
+    """An empty HOME. Neither the user's state nor any server of theirs can be found from here."""
     folder = tmp_path_factory.mktemp("home").resolve()
-    monkeypatch.setenv("HOME", str(folder))
-    return folder
+    with isolated(folder):
+        yield folder
 
 
 @pytest.fixture
 def stage(tmp_path, monkeypatch):
-    """Makes a scene with no worker yet. The options are those of the server."""
+    """Makes an empty scene, points the environment at its server and enters its project.
+
+    It takes the arguments of `staged`. The last tmux and the last Herdr are both in reach.
+    """
     numbers = count(1)
     with ExitStack() as running:
 
-        def stage(server=Sandbox, *, state=None, **options):
+        def stage(server=StandInHerdr, **options):
             root = tmp_path.resolve() / f"s{next(numbers)}"
-            herdr = running.enter_context(server(root / "herdr", **options))
-            scene = running.enter_context(Scene(herdr, root, state))
-            monkeypatch.setenv("HERDR_SOCKET_PATH", str(scene.tap.socket))
+            scene = running.enter_context(staged(root, server, **options))
+            for name, value in scene.tap.environment.items():
+                monkeypatch.setenv(name, value)
+            monkeypatch.chdir(scene.server.project)
             return scene
 
         yield stage
@@ -54,15 +53,43 @@ def stage(tmp_path, monkeypatch):
 
 @pytest.fixture
 def scene(stage):
-    """The valid scene: one failed worker, whose pane `scene.reconcile()` closes."""
+    """The valid scene for `reconcile-bootstrap`: the foreman's files, and one failed worker."""
     scene = stage()
     scene.fail()
     return scene
 
 
 @pytest.fixture
+def fleet(stage):
+    """The valid scene for `apply`: a Codex that starts well, and no state yet."""
+    return stage()
+
+
+@pytest.fixture
+def failed(fleet):
+    """The result of a dispatch in `fleet` whose Codex died while starting."""
+    return fleet.fail_dispatch()
+
+
+@pytest.fixture
+def lab(stage):
+    """The valid scene for `measure`: a config with one Codex, which shows its limits."""
+    lab = stage()
+    lab.configure()
+    return lab
+
+
+@pytest.fixture
+def retained(lab):
+    """The valid scene for `resolve-probe`: a probe retained at a dialog, since answered."""
+    lab.retain()
+    lab.answer()
+    return lab
+
+
+@pytest.fixture
 def silence():
-    """Makes a scene's Herdr take calls and not answer them while the test lasts."""
+    """Makes a scene's server take calls and not answer them while the test lasts."""
     ended = threading.Event()
 
     def hold(call):

@@ -1,6 +1,6 @@
-"""What paneproof relies on in Herdr, checked against the sandbox and against the real server.
+"""What paneproof relies on in Herdr, checked against the stand-in and against the real server.
 
-Where the two differ, the sandbox is wrong.
+Where the two differ, the stand-in is wrong.
 """
 
 import contextlib
@@ -14,15 +14,14 @@ import jsonschema_rs
 import psutil
 import pytest
 
-from paneproof.sandbox import CallFailed, Sandbox, install_agent
-from paneproof.sandbox.wire import exchange
-from rig import Pane, RealHerdr, make_repository
+from rig import CallFailed, Pane, RealHerdr, StandInHerdr, lives
+from rig.wire import exchange
 
 SCHEMA = Path(__file__).parents[2] / "shared/herdr/herdr-api.schema.json"
 CAUSE = "account/read failed: workspace routing discovery failed (code -32603)"
 
 
-class CheckedSandbox(Sandbox):
+class CheckedStandIn(StandInHerdr):
     """Holds each result to Herdr's own schema, where that lies beside the checkout."""
 
     validator = SCHEMA.exists() and jsonschema_rs.validator_for(
@@ -38,7 +37,7 @@ class CheckedSandbox(Sandbox):
 
 @pytest.fixture(
     params=[
-        pytest.param(CheckedSandbox, id="sandbox"),
+        pytest.param(CheckedStandIn, id="stand-in"),
         pytest.param(RealHerdr, id="real", marks=pytest.mark.real),
     ]
 )
@@ -56,7 +55,7 @@ def herdr(serve):
 def pane(herdr):
     """The second pane, which like a worker's is out of focus."""
     herdr.call("workspace.create")
-    return Pane(herdr, cwd=str(herdr.root), label="work")
+    return herdr.open(cwd=herdr.root, name="work")
 
 
 @contextlib.contextmanager
@@ -64,12 +63,6 @@ def refused(code):
     with pytest.raises(CallFailed) as caught:
         yield
     assert caught.value.code == code
-
-
-def lives(process):
-    with contextlib.suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    return False
 
 
 def start_job(pane, *, detached=False):
@@ -88,7 +81,7 @@ def show(pane, output):
 
 @pytest.mark.skipif(not SCHEMA.exists(), reason="Herdr's schema is not beside the checkout")
 def test_the_schema_can_tell_a_bad_result():
-    assert not CheckedSandbox.validator.is_valid({"id": "1", "result": {"type": "pane_info"}})
+    assert not CheckedStandIn.validator.is_valid({"id": "1", "result": {"type": "pane_info"}})
 
 
 class TestTransport:
@@ -127,14 +120,18 @@ class TestIdentity:
         }
         assert pane.agent() is None
 
-    def test_the_snapshot_agrees_with_the_records(self, herdr, pane):
+    def test_the_snapshot_agrees_with_the_records(self, herdr):
+        herdr.open()
+        created = herdr.call("workspace.create", cwd=str(herdr.root), label="work")
+        pane = Pane(herdr, created["root_pane"]["pane_id"])
+        pane.await_prompt()
         snapshot = herdr.call("session.snapshot")["snapshot"]
         assert snapshot["focused_pane_id"] == "w1:p1"
         assert snapshot["panes"][1] == pane.get()
-        assert snapshot["workspaces"][1] == pane.created["workspace"]
+        assert snapshot["workspaces"][1] == created["workspace"]
 
     def test_a_shell_is_told_its_pane_and_socket(self, herdr):
-        pane = Pane(herdr, env={"TASK": "seven", "HERDR_PANE_ID": "mine"})
+        pane = herdr.open(env={"TASK": "seven", "HERDR_PANE_ID": "mine"})
         pane.run("echo $HERDR_ENV $HERDR_PANE_ID $TASK $HERDR_SOCKET_PATH")
         assert f"\n1 w1:p1 seven {herdr.socket}\n" in pane.screen()
 
@@ -150,13 +147,13 @@ class TestIdentity:
 
     def test_a_restart_keeps_open_ids_and_issues_closed_ones_again(self, herdr, pane):
         terminal, shell = pane.get()["terminal_id"], pane.processes()["shell_pid"]
-        closed = Pane(herdr)
+        closed = herdr.open()
         closed.call("pane.close")
         herdr.restart()
         pane.await_prompt()
         assert pane.get()["terminal_id"] != terminal
         assert pane.processes()["shell_pid"] != shell
-        assert Pane(herdr).id == closed.id
+        assert herdr.open().id == closed.id
 
 
 class TestProcesses:
@@ -164,7 +161,7 @@ class TestProcesses:
     def test_a_new_shell_is_alone_with_its_prompt(self, serve, shell):
         program = shutil.which(shell) or pytest.skip(f"{shell} is not installed")
         with serve(shell=shell, rc="echo hello") as herdr:
-            pane = Pane(herdr)
+            pane = herdr.open()
             assert pane.screen() == "hello\n$"
             info = pane.processes()
         [process] = info["foreground_processes"]
@@ -199,14 +196,14 @@ class TestClose:
 
     def test_a_daemon_survives_it_but_not_the_test(self, serve):
         with serve() as herdr:
-            pane = Pane(herdr)
+            pane = herdr.open()
             daemon = start_job(pane, detached=True)
             pane.call("pane.close")
             assert lives(daemon)
         assert not lives(daemon)
 
     def test_a_groups_parent_is_refused(self, herdr):
-        parent = Pane(herdr, cwd=str(make_repository(herdr.root / "repository")))
+        parent = herdr.open(cwd=herdr.project)
         child = herdr.call("worktree.create", workspace_id="w1", branch="side")["root_pane"]
         workspaces = herdr.call("session.snapshot")["snapshot"]["workspaces"]
         main, linked = (workspace["worktree"] for workspace in workspaces)
@@ -266,7 +263,7 @@ class TestReads:
         herdr.resize(40, 20)
         assert pane.await_prompt() == "x" * 100 + "\n$"
         assert [len(row) for row in pane.read()["text"].split()] == [40, 40, 20, 1]
-        for each in (pane, Pane(herdr)):
+        for each in (pane, herdr.open()):
             each.run("stty size")
             assert each.screen().endswith("\n20 40\n$")
 
@@ -274,7 +271,7 @@ class TestReads:
 class TestAgents:
     @pytest.mark.parametrize("kind", ["codex", "claude", "grok"])
     def test_an_agent_starts_works_and_leaves(self, herdr, pane, kind):
-        install_agent(herdr.bin, kind)
+        herdr.install(kind)
         agent = pane.start(kind, "-m", "two words")
         assert (agent["name"], agent["agent"], agent["agent_status"]) == ("worker", kind, "idle")
         assert herdr.call("agent.list")["agents"] == [agent]
@@ -284,7 +281,7 @@ class TestAgents:
         pane.submit("Say hello.")
         herdr.wait_for(lambda: pane.agent()["agent_status"] == "working")
         herdr.wait_for(lambda: pane.agent()["agent_status"] == "done")
-        assert pane.inputs(kind) == [("composer", "Say hello."), ("composer", "\r")]
+        assert herdr.received(kind) == [("composer", "Say hello."), ("composer", "\r")]
 
         pane.press("ctrl+c")
         herdr.wait_for(lambda: pane.agent() is None)
@@ -295,7 +292,7 @@ class TestAgents:
         ("version", "phase"), [("0.167.2", " during TUI bootstrap"), ("0.177.4", "")]
     )
     def test_a_failing_codex_is_called_ready_then_forgotten(self, herdr, pane, version, phase):
-        install_agent(herdr.bin, "codex", start="fail", version=version)
+        herdr.install("codex", start="fail", version=version)
         assert pane.start("codex")["agent_status"] == "idle"
         pane.submit("One.\nTwo.")
         herdr.wait_for(lambda: pane.agent() is None)
@@ -303,27 +300,27 @@ class TestAgents:
         assert pane.await_prompt() == f"$ codex\n\nUnsent draft:\nOne.\nTwo.\n\n{error}\n$"
 
     def test_an_inline_codex_leaves_its_rule_on_the_heading(self, herdr, pane):
-        install_agent(herdr.bin, "codex", start="fail")
+        herdr.install("codex", start="fail")
         pane.start("codex", "--no-alt-screen")
         pane.paste("Review it.")
         assert "\n› Review it.\nUnsent draft:───" in pane.await_text(CAUSE)
 
     def test_a_starting_codex_queues_a_long_paste(self, herdr, pane):
-        install_agent(herdr.bin, "codex", start="hang")
+        herdr.install("codex", start="hang")
         pane.start("codex")
         pane.submit("x" * 9000)
         assert "› [Pasted Content 9000 chars]" in pane.await_text("Waiting for startup")
 
     def test_a_queued_draft_is_sent_once_codex_has_started(self, herdr, pane):
-        install_agent(herdr.bin, "codex", delay=2)
+        herdr.install("codex", delay=2)
         pane.call("agent.start", name="worker", kind="codex")
         assert "medium · " not in pane.await_text("Ask Codex")
         pane.submit("Review it.")
         pane.await_text("Working")
-        assert pane.inputs("codex") == [("starting", "Review it."), ("starting", "\r")]
+        assert herdr.received("codex") == [("starting", "Review it."), ("starting", "\r")]
 
     def test_a_program_that_dies_unseen_keeps_its_name_until_the_timeout(self, herdr, pane):
-        install_agent(herdr.bin, "codex", start="die")
+        herdr.install("codex", start="die")
         started = pane.call("agent.start", name="worker", kind="codex", timeout_ms=3001)
         assert started["agent"]["launch_pending"]
         pane.await_text("database is locked")
@@ -338,7 +335,7 @@ class TestAgents:
         ],
     )
     def test_only_claudes_dialog_counts_as_blocked(self, herdr, pane, kind, dialog, status):
-        install_agent(herdr.bin, kind, dialog=dialog)
+        herdr.install(kind, dialog=dialog)
         agent = pane.start(kind)
         assert agent["agent_status"] == status
         assert agent.get("launch_pending", False) == (status == "blocked")
@@ -352,18 +349,18 @@ class TestAgents:
         ],
     )
     def test_a_usage_view_opens_and_closes(self, herdr, pane, kind, command, keys, figure):
-        install_agent(herdr.bin, kind)
+        herdr.install(kind)
         pane.start(kind)
-        pane.call("pane.send_text", text=command)
+        pane.type(command)
         pane.await_text(command)
         pane.press("enter", *keys)
         pane.await_text(figure)
         pane.press("esc")
         herdr.wait_for(lambda: figure not in pane.screen())
-        assert pane.inputs(kind)[-1] == ("usage", "\x1b")
+        assert herdr.received(kind)[-1] == ("usage", "\x1b")
 
     def test_a_suspended_agent_loses_its_name_and_session(self, herdr, pane):
-        install_agent(herdr.bin, "codex")
+        herdr.install("codex")
         pane.start("codex")
         process = psutil.Process(pane.processes()["foreground_process_group_id"])
         session = {"source": "herdr:codex", "agent": "codex"}
@@ -375,9 +372,9 @@ class TestAgents:
         assert process.status() == psutil.STATUS_STOPPED
 
     def test_bad_starts_and_keys_are_refused(self, herdr, pane):
-        install_agent(herdr.bin, "codex")
+        herdr.install("codex")
         pane.call("agent.start", name="worker", kind="codex")
-        other = Pane(herdr)
+        other = herdr.open()
         for code, change in {
             "invalid_agent_name": {"name": "Upper"},
             "unsupported_agent_kind": {"kind": "vim"},

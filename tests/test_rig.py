@@ -6,14 +6,11 @@ from pathlib import Path
 import psutil
 import pytest
 
-import rig
-from paneproof.sandbox import Call, Sandbox, Tap, install_agent
-from paneproof.sandbox.wire import exchange
-from rig import Pane, RealHerdr
+from rig import BestHerdr, Call, StandInHerdr
+from rig.install import install_agent
+from rig.marks import CLAUDE, CODEXES, each_codex, needs_claude
+from rig.wire import exchange
 
-CODEXES = rig.codex_binaries()
-each_codex = pytest.mark.parametrize("version", CODEXES)
-needs_claude = pytest.mark.skipif(not rig.claude_binary(), reason="Claude Code is not installed")
 NO_DAEMON = ("-c", "model_reasoning_effort=medium")
 PING = b'{"id": "1", "method": "ping", "params": {}}\n'
 
@@ -21,9 +18,9 @@ PING = b'{"id": "1", "method": "ping", "params": {}}\n'
 @pytest.mark.real
 @each_codex
 def test_codex_fails_to_start_and_prints_the_draft(tmp_path, version):
-    with RealHerdr(tmp_path, codex=CODEXES[version]) as herdr:
+    with BestHerdr(tmp_path, codex=CODEXES[version]) as herdr:
         herdr.backend.set("500", hold=True)
-        pane = Pane(herdr, cwd=str(herdr.project))
+        pane = herdr.open(cwd=herdr.project)
         pane.start("codex", *NO_DAEMON)
         pane.await_text("Ask Codex")
         pane.paste("Review the ledger.")
@@ -37,8 +34,8 @@ def test_codex_fails_to_start_and_prints_the_draft(tmp_path, version):
 @pytest.mark.real
 @each_codex
 def test_codex_starts_shows_its_limits_and_leaves_no_daemon(tmp_path, version):
-    with RealHerdr(tmp_path, codex=CODEXES[version]) as herdr:
-        pane = Pane(herdr, cwd=str(herdr.project))
+    with BestHerdr(tmp_path, codex=CODEXES[version]) as herdr:
+        pane = herdr.open(cwd=herdr.project)
         pane.start("codex")
         pane.await_text("medium · ")
         pane.paste("/status")
@@ -56,8 +53,8 @@ def test_codex_starts_shows_its_limits_and_leaves_no_daemon(tmp_path, version):
 @pytest.mark.real
 @needs_claude
 def test_claude_asks_whether_to_trust_a_new_folder(tmp_path):
-    with RealHerdr(tmp_path, claude=rig.claude_binary(), trusted=False) as herdr:
-        pane = Pane(herdr, cwd=str(herdr.project))
+    with BestHerdr(tmp_path, claude=CLAUDE, trusted=False) as herdr:
+        pane = herdr.open(cwd=herdr.project)
         pane.start("claude")
         assert "❯ No, exit" in pane.await_text("esc to cancel")
 
@@ -65,8 +62,8 @@ def test_claude_asks_whether_to_trust_a_new_folder(tmp_path):
 @pytest.mark.real
 @needs_claude
 def test_claude_takes_a_draft_with_loopback_alone_in_reach(tmp_path):
-    with RealHerdr(tmp_path, claude=rig.claude_binary()) as herdr:
-        pane = Pane(herdr, cwd=str(herdr.project))
+    with BestHerdr(tmp_path, claude=CLAUDE) as herdr:
+        pane = herdr.open(cwd=herdr.project)
         pane.start("claude")
         pane.await_text("❯")
         pane.paste("Review the ledger.")
@@ -78,7 +75,7 @@ def test_claude_takes_a_draft_with_loopback_alone_in_reach(tmp_path):
 
 @pytest.fixture
 def tap(tmp_path):
-    with Sandbox(tmp_path) as herdr, Tap(herdr.socket, herdr.socket.with_name("tap")) as tap:
+    with StandInHerdr(tmp_path) as herdr, herdr.tap() as tap:
         yield tap
 
 
@@ -118,16 +115,16 @@ def test_the_tap_tells_input_and_closes_from_looking(tap):
 
 
 def test_the_older_stand_in_prints_its_status_above_the_composer(tmp_path):
-    with Sandbox(tmp_path) as herdr:
-        install_agent(herdr.bin, "codex", version="0.167.2", dialog="migration")
-        pane = Pane(herdr)
+    with StandInHerdr(tmp_path) as herdr:
+        herdr.install("codex", version="0.167.2", dialog="migration")
+        pane = herdr.open()
         pane.start("codex")
         pane.press("enter")
         pane.paste("/status")
         assert pane.await_text("/statusline").count("› /status") == 2
         pane.press("enter")
         assert "Ask Codex" in pane.await_text("38% left")
-        assert pane.inputs("codex")[:2] == [("dialog", "\r"), ("composer", "/status")]
+        assert herdr.received("codex")[:2] == [("dialog", "\r"), ("composer", "/status")]
 
 
 def test_a_misspelt_behaviour_is_refused(tmp_path):

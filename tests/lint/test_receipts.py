@@ -7,9 +7,7 @@ import shutil
 import pytest
 
 from paneproof.proof.policy import BOOTSTRAP
-from paneproof.sandbox import Sandbox
 from paneproof.store.archive import seal
-from probes.lab import Lab
 from scene import editing, load, run
 
 RECEIPTS = {
@@ -71,13 +69,11 @@ def test_a_recovery_that_stopped_halfway_is_no_finding(scene):
     assert run("lint", scene.state.parent, scene.worker.record, "--format=json").result["checked"]
 
 
-def test_a_real_probes_close_is_proved_again(tmp_path, monkeypatch):
-    with Sandbox(tmp_path / "herdr") as herdr, Lab(herdr, tmp_path.resolve()) as lab:
-        monkeypatch.setenv("HERDR_SOCKET_PATH", str(lab.tap.socket))
-        lab.retain()
-        [_, pending] = run("lint", "--state", lab.state, "--format=json").result["checked"]
-        lab.answer()
-        lab.closed()
+def test_a_real_probes_close_is_proved_again(lab):
+    lab.retain()
+    [_, pending] = run("lint", "--state", lab.state, "--format=json").result["checked"]
+    lab.answer()
+    lab.probe_closed()
     [_, receipt] = run("lint", "--state", lab.state, "--format=json").result["checked"]
     assert pending["proved"] == ["config_is_original"]
     assert ("composer_is_empty" in receipt["proved"], receipt["not_checked"]) == (True, [])

@@ -1,14 +1,41 @@
-"""Runs the real Herdr, Codex and Claude Code in private, offline."""
+"""Private tmux and Herdr servers, with stand-in agents or with the real ones offline.
 
-from .discovery import claude_binary, codex_binaries, herdr_binary
-from .herdr import RealHerdr, make_repository
-from .panes import Pane
+The rig knows nothing of paneproof. `rig.marks` has the parameters and marks for tests.
+"""
+
+from .discovery import claude_binary, codex_binaries, herdr_binary, tmux_binary
+from .isolation import isolated
+from .mock.backend import DONE, fail, hang, say, use
+from .pane import Pane
+from .processes import lives
+from .real_herdr import RealHerdr
+from .server import make_repository
+from .standin import StandInHerdr
+from .tap import Call
+from .tmux import Tmux
+from .wire import CallFailed
+
+BestHerdr = RealHerdr if herdr_binary() else StandInHerdr
+"""The real Herdr where it is installed, and else its stand-in."""
 
 __all__ = [
+    "DONE",
+    "BestHerdr",
+    "Call",
+    "CallFailed",
     "Pane",
     "RealHerdr",
+    "StandInHerdr",
+    "Tmux",
     "claude_binary",
     "codex_binaries",
+    "fail",
+    "hang",
     "herdr_binary",
+    "isolated",
+    "lives",
     "make_repository",
+    "say",
+    "tmux_binary",
+    "use",
 ]

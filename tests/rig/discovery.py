@@ -7,8 +7,11 @@ from pathlib import Path
 
 
 def herdr_binary():
-    found = os.environ.get("PANEPROOF_TEST_HERDR") or shutil.which("herdr")
-    return Path(found).absolute() if found else None
+    return _absolute(os.environ.get("PANEPROOF_TEST_HERDR") or shutil.which("herdr"))
+
+
+def tmux_binary():
+    return _absolute(os.environ.get("PANEPROOF_TEST_TMUX") or shutil.which("tmux"))
 
 
 def codex_binaries():
@@ -18,7 +21,10 @@ def codex_binaries():
 
 
 def claude_binary():
-    found = os.environ.get("PANEPROOF_TEST_CLAUDE")
+    return _absolute(os.environ.get("PANEPROOF_TEST_CLAUDE"))
+
+
+def _absolute(found):
     return Path(found).absolute() if found else None
 
 

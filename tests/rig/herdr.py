@@ -1,162 +1,77 @@
-"""A private server of the real Herdr, with the interface of the sandbox."""
+"""Drives a Herdr, real or not, through its socket."""
 
-import contextlib
-import os
-import subprocess
-import sys
-import tempfile
-import termios
-import threading
-from pathlib import Path
+import json
+import re
+import shlex
 
-import pytest
+from . import processes
+from .pane import Pane
+from .server import Server
+from .tap import Tap
+from .wire import CallFailed, exchange
 
-from paneproof.sandbox import Server
-
-from .accounts import sign_in_claude, sign_in_codex
-from .backend import Backend
-from .discovery import herdr_binary
-
-# With no sidebar, tab bar or scrollbar, a pane is exactly as large as the client's terminal.
-_CONFIG = """\
-onboarding = false
-[update]
-version_check = false
-manifest_check = false
-[server]
-headless_cols = {cols}
-headless_rows = {rows}
-[ui]
-sidebar_start_collapsed = true
-sidebar_collapsed_mode = "hidden"
-hide_tab_bar_when_single_tab = true
-pane_scrollbars = false
-mobile_width_threshold = 0
-"""
+_SGR = re.compile(r"\x1b\[[0-9;:]*m")
 
 
-class RealHerdr(Server):
-    """Skips the test if there is no Herdr. Given a real agent, it runs offline beside a mock."""
+class Herdr(Server):
+    """Each pane gets a workspace of its own, whose label is the pane's name."""
 
-    def __init__(self, root, *, codex=None, claude=None, trusted=True, **options):
-        self.binary = herdr_binary() or pytest.skip("Herdr is not installed")
-        super().__init__(root, **options)
-        self.project = make_repository(self.root / "project")
-        self.backend = Backend(self.root / "orders.json") if codex or claude else None
-        self._codex, self._claude, self._trusted = codex, claude, trusted
-        self._server = None
+    @property
+    def socket(self):
+        return self.sockets / "herdr.sock"
 
-    def __enter__(self):
-        # Entered first, so that the folder is removed after the daemon that runs from it has ended.
-        if self._codex:
-            # Codex puts a socket here, so the path must be short, and it warns about /tmp.
-            folder = tempfile.TemporaryDirectory(prefix="pp-", dir="/var/tmp")
-            codex_home = Path(self._cleanup.enter_context(folder))
-            self._env |= sign_in_codex(codex_home, self.project, self._trusted)
-            (self.bin / "codex").symlink_to(self._codex)
-        if self._claude:
-            self._env |= sign_in_claude(self.home, self.project, self._trusted)
-            (self.bin / "claude").symlink_to(self._claude)
-        return super().__enter__()
+    @property
+    def environment(self):
+        return {"HERDR_SOCKET_PATH": str(self.socket)}
 
-    def resize(self, cols, rows):
-        self.cols, self.rows = cols, rows
-        self._configure()
-        self.call("server.reload_config")
-        if panes := self.call("pane.list")["panes"]:
-            with self._client():
-                self.wait_for(lambda: all(self._size(pane) == (rows, cols) for pane in panes))
+    @property
+    def panes(self):
+        return [pane["pane_id"] for pane in self.call("pane.list")["panes"]]
 
-    def restart(self):
-        self._stop()
-        self._start()
+    def call(self, method, **params):
+        """Return the reply's `result`, or raise `CallFailed`."""
+        request = json.dumps({"id": "rig", "method": method, "params": params})
+        reply = json.loads(exchange(self.socket, request.encode() + b"\n"))
+        if "error" in reply:
+            raise CallFailed(reply["error"]["code"], reply["error"]["message"])
+        return reply["result"]
 
-    def _start(self):
-        self._env["HERDR_SOCKET_PATH"] = str(self.socket)
-        self._configure()
-        log = self.root / "server.log"
-        with log.open("ab") as output:
-            self._server = subprocess.Popen(
-                [*self._isolation(), self.binary, "server"],
-                cwd=self.home,
-                env=self._env,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                start_new_session=True,
-            )
-        self.wait_for(lambda: self._server.poll() is not None or self._answers())
-        if self._server.returncode is not None:
-            raise RuntimeError(f"Herdr did not start: {log.read_text()}")
+    def tap(self):
+        return Tap(self.socket, self.sockets / "tap.sock")
 
-    def _stop(self):
-        if self._server and self._server.poll() is None:
-            self.call("server.stop")
-            self._server.wait(20)
+    def screen(self, pane_id):
+        how = {"source": "recent_unwrapped", "format": "ansi", "lines": 1000}
+        text = _SGR.sub("", self.call("pane.read", pane_id=pane_id, **how)["read"]["text"])
+        return "\n".join(line.rstrip(" ") for line in text.split("\r\n")).rstrip("\n")
 
-    def _isolation(self):
-        if not self.backend:
-            return []
-        privilege = ["--map-root-user"] if os.geteuid() else []
-        script = Path(__file__).with_name("offline.py")
-        return ["unshare", "--net", *privilege, sys.executable, script, self.backend.orders]
+    def pid(self, pane_id):
+        return self.call("pane.process_info", pane_id=pane_id)["process_info"]["shell_pid"]
 
-    def _configure(self):
-        config = self.home / ".config/herdr/config.toml"
-        config.parent.mkdir(parents=True, exist_ok=True)
-        config.write_text(_CONFIG.format(cols=self.cols, rows=self.rows))
+    def type(self, pane_id, text):
+        self.call("pane.send_text", pane_id=pane_id, text=text)
+
+    def paste(self, pane_id, text, *keys):
+        self.call("pane.send_input", pane_id=pane_id, text=text, keys=keys)
+
+    def press(self, pane_id, *keys):
+        self.call("pane.send_keys", pane_id=pane_id, keys=keys)
+
+    def close(self, pane_id):
+        session = processes.in_session(self.pid(pane_id))
+        self.call("pane.close", pane_id=pane_id)
+        self.await_end(*session)
+
+    def _open(self, cwd, name, command, env):
+        created = self.call("workspace.create", cwd=cwd, label=name, env=env)
+        pane = Pane(self, created["root_pane"]["pane_id"])
+        if command:
+            # A new workspace always has a shell, so the command takes that shell's place.
+            pane.await_screen(bool)
+            pane.submit(f"clear; exec {shlex.join(command)}")
+        return pane.id
 
     def _answers(self):
         try:
             return self.call("pane.list")
         except OSError:
             return False
-
-    def _size(self, pane):
-        info = self.call("pane.process_info", pane_id=pane["pane_id"])["process_info"]
-        name = subprocess.check_output(
-            ["ps", "-o", "tty=", "-p", str(info["shell_pid"])], text=True
-        )
-        tty = os.open(f"/dev/{name.strip()}", os.O_RDONLY | os.O_NOCTTY)
-        try:
-            return termios.tcgetwinsize(tty)
-        finally:
-            os.close(tty)
-
-    @contextlib.contextmanager
-    def _client(self):
-        """Only a client resizes panes that exist. They keep its size after it has left."""
-        near, far = os.openpty()
-        termios.tcsetwinsize(near, (self.rows, self.cols))
-        client = subprocess.Popen(
-            [self.binary, "client"],
-            env={**self._env, "TERM": "xterm-256color"},
-            stdin=far,
-            preexec_fn=lambda: os.login_tty(0),
-        )
-        os.close(far)
-        reader = threading.Thread(target=_discard, args=(near,))
-        reader.start()
-        try:
-            yield
-        finally:
-            client.kill()
-            client.wait()
-            reader.join()
-            os.close(near)
-
-
-def make_repository(path):
-    """A git repository with one commit."""
-    git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
-    env = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
-    path.mkdir()
-    for command in (["init"], ["commit", "--allow-empty", "-m", "Begin"]):
-        subprocess.run([*git, *command], cwd=path, env=env, check=True, capture_output=True)
-    return path
-
-
-def _discard(descriptor):
-    with contextlib.suppress(OSError):
-        while os.read(descriptor, 65536):
-            pass

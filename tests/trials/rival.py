@@ -6,9 +6,8 @@ import subprocess
 import threading
 import time
 
-from paneproof.sandbox import CallFailed
+from rig import CallFailed
 from scene import Scene
-from trials.staging import fail_quickly
 
 # zsh runs a trap at once, even at its prompt, so a job can start with no mark on the screen.
 SHELL = {"shell": "zsh", "rc": "TRAPUSR1() { (sleep 600 & echo $! >~/job) }"}
@@ -24,7 +23,7 @@ def _await(scene, condition):
 
 
 def types(scene):
-    scene.worker.call("pane.send_text", text="git stash")
+    scene.worker.type("git stash")
     _await(scene, lambda: "git stash" in scene.worker.screen())
 
 
@@ -67,7 +66,7 @@ class Race:
         self.at_call, self.delay = random.randint(1, calls), random.uniform(0, 0.002)
         self.times, self.began, self.existed, self.closed = {}, None, None, None
         self.thread = threading.Thread(target=self._interfere)
-        scene.reached.before, scene.reached.after = self._before, self._after
+        scene.tap.before, scene.tap.after = self._before, self._after
 
     def _interfere(self):
         time.sleep(self.delay)
@@ -79,7 +78,7 @@ class Race:
     def _before(self, call):
         if "pane.close" not in self.times:
             self.times[call.method] = time.monotonic()
-        if len(self.scene.reached.calls) == self.at_call:
+        if len(self.scene.tap.calls) == self.at_call:
             self.thread.start()
 
     def _after(self, call, reply):
@@ -101,15 +100,15 @@ class Race:
 @contextlib.contextmanager
 def failed_pane(server, root):
     with Scene(server, root) as scene:
-        fail_quickly(scene)
+        scene.fail_quickly()
         yield scene
-    for pane in server.call("pane.list")["panes"]:
-        server.call("pane.close", pane_id=pane["pane_id"])
+    for pane_id in server.panes:
+        server.call("pane.close", pane_id=pane_id)
 
 
 def recover(scene, program, env=None):
-    env = os.environ | {"HERDR_SOCKET_PATH": str(scene.reached.socket)} | (env or {})
-    command = [*program, *map(str, scene.arguments())]
+    env = os.environ | scene.tap.environment | (env or {})
+    command = [*program, *map(str, scene.reconcile_arguments())]
     done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=120)
     assert "Traceback" not in done.stderr, done.stderr
     return done
@@ -119,7 +118,7 @@ def trials(server, folder, program, runs, random, env=None):
     """Yield the act and the verdict of each run."""
     with failed_pane(server, folder / "undisturbed") as scene:
         assert recover(scene, program, env).returncode == 0
-        calls = [call.method for call in scene.reached.calls].index("pane.close") + 1
+        calls = [call.method for call in scene.tap.calls].index("pane.close") + 1
     for number in range(runs):
         with failed_pane(server, folder / str(number)) as scene:
             race = Race(scene, list(ACTS)[number % len(ACTS)], calls, random)

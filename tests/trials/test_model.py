@@ -5,7 +5,7 @@ The model is two facts: whether the pane holds typed text, and whether a run has
 
 import os
 import tempfile
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
 from unittest.mock import patch
@@ -21,33 +21,12 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from paneproof import Context, PaneproofError, measure, reconcile_bootstrap, resolve_probe, schema
-from paneproof.herdr import Herdr
-from paneproof.jobs.starters import STARTERS
-from paneproof.sandbox import Sandbox, install_agent
-from scene import SIDECARS, Scene, load, save
-from trials.staging import fail_quickly
+from paneproof import Context, PaneproofError, measure, reconcile_bootstrap, resolve_probe
+from scene import SIDECARS, staged
+from scene.crash import crashing
 
+WHEN = st.sampled_from(["before", "after"])
 GARBLED = [b"", b"{]\n", b'{"id": "", "error": {"code": "server_unavailable", "message": ""}}\n']
-
-
-class Crash(BaseException):
-    """Nothing in the product handles this, so it stops where it stands."""
-
-
-@contextmanager
-def crashing(owner, name, number, after):
-    function, numbers = getattr(owner, name), count(1)
-
-    def fatal(*args, **kwargs):
-        if next(numbers) != number:
-            return function(*args, **kwargs)
-        if after:
-            function(*args, **kwargs)
-        raise Crash
-
-    with patch.object(owner, name, fatal), suppress(Crash):
-        yield
 
 
 class Recovery(RuleBasedStateMachine):
@@ -55,9 +34,9 @@ class Recovery(RuleBasedStateMachine):
         super().__init__()
         self.stack = ExitStack()
         root = Path(self.stack.enter_context(tempfile.TemporaryDirectory())).resolve()
-        self.server = self.stack.enter_context(Sandbox(root / "herdr"))
-        self.scene = self.stack.enter_context(Scene(self.server, root))
-        self.files = {"state": self.scene.state, "config": root / "config.json"}
+        self.scene = self.stack.enter_context(staged(root))
+        self.server = self.scene.server
+        self.files = {"state": self.scene.state, "config": self.scene.config}
         self.pane = self.stage()
         self.typed, self.receipt = False, None
 
@@ -67,7 +46,7 @@ class Recovery(RuleBasedStateMachine):
 
     @property
     def is_open(self):
-        return bool(self.server.call("pane.list")["panes"])
+        return bool(self.scene.panes)
 
     def attempt(self):
         with suppress(PaneproofError):
@@ -82,14 +61,14 @@ class Recovery(RuleBasedStateMachine):
         assert (self.receipt is None) == self.typed
         assert not replay or len(self.scene.tap.calls) == calls
 
-    @rule(number=st.integers(1, 16), after=st.booleans())
-    def crash_at_a_call(self, number, after):
-        with crashing(Herdr, "call", number, after):
+    @rule(number=st.integers(1, 16), when=WHEN)
+    def crash_at_a_call(self, number, when):
+        with crashing(f"{when} herdr {number}"):
             self.attempt()
 
-    @rule(number=st.integers(1, 5), after=st.booleans())
-    def crash_at_a_write(self, number, after):
-        with crashing(os, "replace", number, after):
+    @rule(number=st.integers(1, 5), when=WHEN)
+    def crash_at_a_write(self, number, when):
+        with crashing(f"{when} write {number}"):
             self.attempt()
 
     @rule(
@@ -108,12 +87,8 @@ class Recovery(RuleBasedStateMachine):
     @rule()
     def someone_types_or_erases(self):
         self.typed = not self.typed
-        self.server.call(
-            "pane.send_keys", pane_id=self.pane, keys=["q" if self.typed else "backspace"]
-        )
-        self.server.wait_for(
-            lambda: (self.glyph + " q" in self.server.screen(self.pane)) == self.typed
-        )
+        self.pane.press("q" if self.typed else "backspace")
+        self.pane.await_screen(lambda screen: (self.glyph + " q" in screen) == self.typed)
 
     @invariant()
     def work_is_never_destroyed(self):
@@ -131,7 +106,7 @@ class Bootstrap(Recovery):
     glyph = "$"
 
     def stage(self):
-        return fail_quickly(self.scene).id
+        return self.scene.fail_quickly().pane
 
     def recover(self, context):
         [result] = reconcile_bootstrap([self.scene.worker.record], context)
@@ -141,8 +116,8 @@ class Bootstrap(Recovery):
         return result.receipt
 
     def rows(self):
-        assert all(schema.is_valid(kind, load(getattr(self.scene, kind))) for kind in SIDECARS)
-        outcomes = load(self.scene.bootstrap)["outcomes"]
+        _, _, bootstrap = map(self.scene.document, SIDECARS)
+        outcomes = bootstrap["outcomes"]
         assert outcomes or self.is_open
         return outcomes
 
@@ -151,22 +126,19 @@ class Probe(Recovery):
     glyph = "›"
 
     def stage(self):
-        install_agent(self.server.bin, "codex", dialog="trust")
-        save(self.files["config"], {"schema_version": 7, "worker_kinds": [STARTERS["codex"]]})
+        self.server.install("codex", dialog="trust")
+        self.scene.configure()
         measure(Context(**self.files, socket=self.server.socket))
-        [row] = self.rows()
-        self.server.call("pane.send_keys", pane_id=row["pane_id"], keys=["enter"])
-        self.server.wait_for(lambda: "Ask Codex" in self.server.screen(row["pane_id"]))
-        return row["pane_id"]
+        self.scene.press_at_dialog(self.scene.probe, "enter")
+        self.scene.probe.await_text("Ask Codex")
+        return self.scene.probe
 
     def recover(self, context):
-        return resolve_probe(self.rows()[0]["agent"], context) | {"replayed": None}
+        return resolve_probe(self.scene.gate_row["agent"], context) | {"replayed": None}
 
     def rows(self):
-        gate = load(Path(f"{self.scene.state}.probes.json"))
-        assert schema.is_valid("probes", gate)
-        assert len(gate["records"]) == 1
-        return gate["records"]
+        [row] = self.scene.gate_rows
+        return [row]
 
 
 @pytest.mark.parametrize("machine", [Bootstrap, Probe])

@@ -7,7 +7,7 @@ from random import Random
 
 import pytest
 
-from paneproof.sandbox import Sandbox
+from rig import StandInHerdr
 from trials import rival
 
 pytestmark = pytest.mark.skipif(not shutil.which("zsh"), reason="zsh is not installed")
@@ -25,7 +25,7 @@ herdr.call("pane.close", pane_id=pane)
 
 
 def verdicts(tmp_path, program, runs):
-    with Sandbox(tmp_path / "herdr", **rival.SHELL) as server:
+    with StandInHerdr(tmp_path / "herdr", **rival.SHELL) as server:
         results = rival.trials(server, tmp_path, [sys.executable, *program], runs, Random(1))
         return Counter(verdict for _, verdict in results)
 

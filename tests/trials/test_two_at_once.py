@@ -5,8 +5,8 @@ import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from scene import NOW, load, save, spawn
-from trials.staging import fail_quickly
+from scene import load, save, spawn
+from scene.foreman import NOW
 
 
 def watch(path, stop):
@@ -27,12 +27,12 @@ def watch(path, stop):
 
 def test_no_update_is_lost(stage):
     scene, stop = stage(), threading.Event()
-    workers = [fail_quickly(scene) for _ in range(6)]
+    workers = [scene.fail_quickly() for _ in range(6)]
     events = len(load(scene.supervision)["events"])
 
     def recover(share):
         for worker in share:
-            while (done := spawn(*scene.arguments(workers=[worker]))).status:
+            while (done := spawn(*scene.reconcile_arguments(workers=[worker]))).status:
                 assert "holds the lock" in done.error["message"]
 
     with ThreadPoolExecutor(3) as pool:

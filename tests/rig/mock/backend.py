@@ -1,0 +1,95 @@
+"""The test's side of the mock: what it is to answer, and what it was asked.
+
+The mock lives in a network namespace and the test does not, so the two talk through files.
+"""
+
+import json
+
+PORT = 8471  # Always free, since the namespace is new.
+URL = f"http://127.0.0.1:{PORT}"
+ACCOUNT = "made-up-account"
+HOUR = 3600
+DONE = "All done."
+
+
+def say(text):
+    """A step in which the model answers with this text, which ends the turn."""
+    return {"say": text}
+
+
+def use(tool, /, **arguments):
+    """A step in which the model calls a tool of the agent's."""
+    return {"tool": tool, "arguments": arguments}
+
+
+def fail(status):
+    """A step in which the model's service answers with this HTTP status."""
+    return {"status": status}
+
+
+def hang():
+    """A step in which the model does not answer until the script is replaced."""
+    return {"hang": True}
+
+
+class Orders:
+    """The two files: the orders for the mock, and its log of the model's requests."""
+
+    def __init__(self, folder):
+        self._orders, self._log = folder / "orders.json", folder / "requests.jsonl"
+
+    def read(self):
+        return json.loads(self._orders.read_text())
+
+    def write(self, orders):
+        draft = self._orders.with_suffix(".new")
+        draft.write_text(json.dumps(orders))
+        draft.replace(self._orders)
+
+    def log(self, request):
+        with self._log.open("ab", buffering=0) as log:
+            log.write(json.dumps(request).encode() + b"\n")
+
+    def logged(self):
+        text = self._log.read_text() if self._log.exists() else ""
+        return [json.loads(line) for line in text.split("\n")[:-1]]
+
+
+class Backend:
+    """Gives the mock its orders."""
+
+    def __init__(self, folder):
+        self._files = Orders(folder)
+        self._orders = {"scripts": {}}
+        self.set()
+
+    def set(self, answer="ok", delay=0.0, hold=False):
+        """Decide the account look-up on which the start of a Codex with ChatGPT depends.
+
+        It is answered after `delay` seconds and, with `hold`, not before `release`.
+        """
+        if answer not in ("ok", "500", "401", "hang"):
+            raise ValueError(f"unknown answer {answer!r}")
+        self._orders["account"] = {"answer": answer, "delay": delay, "hold": hold}
+        self._files.write(self._orders)
+
+    def release(self):
+        self.set(self._orders["account"]["answer"])
+
+    def script(self, cue, *steps):
+        """Have the model take these steps in each turn whose prompt contains `cue`.
+
+        Each result of a tool leads to the next step. After the last step, and in a turn with no
+        script, the model says "All done." A later script for the same cue replaces this one.
+        """
+        self._orders["scripts"][cue] = steps
+        self._files.write(self._orders)
+
+    @property
+    def requests(self):
+        """What the model was asked so far, oldest first.
+
+        Each has the `model`, the names of the `tools` on offer, the `prompts` of the whole
+        conversation, and the `results` of tools since the last prompt.
+        """
+        return self._files.logged()

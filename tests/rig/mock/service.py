@@ -1,0 +1,73 @@
+"""The HTTP server that stands for every service that Codex and Claude Code call."""
+
+import contextlib
+import json
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from . import model
+from .backend import ACCOUNT, HOUR, PORT, URL
+
+
+class Service(ThreadingHTTPServer):
+    def __init__(self, orders):
+        super().__init__(("127.0.0.1", PORT), _Handler)
+        self._orders = orders
+
+    def reply(self, path, body):
+        """The status, and either a JSON document or a list of events to stream."""
+        if path in model.DIALECTS:
+            return model.reply(model.DIALECTS[path], json.loads(body), self._orders)
+        if path.endswith("/wham/usage"):
+            windows = {
+                "primary_window": _window(used=37, hours=5),
+                "secondary_window": _window(used=62, hours=7 * 24),
+            }
+            limit = {"allowed": True, "limit_reached": False, **windows}
+            return 200, {"plan_type": "plus", "rate_limit": limit}
+        if not path.endswith("/accounts/check"):
+            return 404, {}
+        if (answer := self._await_answer()) != "ok":
+            return int(answer), {}
+        routing = {
+            "workspace_backend_origin": URL.replace("http:", "https:"),
+            "account_routing_override": "NO_CONSTRAINT",
+        }
+        return 200, {"accounts": [{"id": ACCOUNT, "plan_type": "plus", **routing}]}
+
+    def _await_answer(self):
+        asked = time.monotonic()
+        while True:
+            orders = self._orders.read()["account"]
+            due = time.monotonic() >= asked + orders["delay"]
+            if due and not orders["hold"] and orders["answer"] != "hang":
+                return orders["answer"]
+            time.sleep(0.02)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        body = self.rfile.read(int(self.headers["Content-Length"] or 0))
+        status, content = self.server.reply(self.path.split("?")[0], body)
+        if isinstance(content, list):
+            kind = "text/event-stream"
+            text = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in content)
+        else:
+            kind, text = "application/json", json.dumps(content)
+        with contextlib.suppress(ConnectionError):
+            self.send_response(status)
+            self.send_header("Content-Type", kind)
+            self.end_headers()
+            self.wfile.write(text.encode())
+
+    do_POST = do_GET
+
+
+def _window(used, hours):
+    half = hours * HOUR // 2
+    return {
+        "used_percent": used,
+        "limit_window_seconds": hours * HOUR,
+        "reset_after_seconds": half,
+        "reset_at": int(time.time()) + half,
+    }

@@ -1,0 +1,14 @@
+"""All that the scene takes from inside paneproof."""
+
+from paneproof import schema
+from paneproof.cli import paneproof as command_line
+from paneproof.jobs.starters import STARTERS
+from paneproof.proof.prompt import OUR_ENDING
+
+__all__ = ["OUR_ENDING", "STARTERS", "command_line", "valid"]
+
+
+def valid(kind, document):
+    """Return the document, which must fit the schema of this name."""
+    assert schema.is_valid(kind, document), schema.mismatches(kind, document, kind)
+    return document
