@@ -5,7 +5,7 @@ The rig knows nothing of paneproof. `rig.marks` has the parameters and marks for
 
 from .discovery import claude_binary, codex_binaries, herdr_binary, tmux_binary
 from .isolation import isolated
-from .mock.backend import DONE, fail, hang, say, use
+from .mock.backend import DONE, fail, hang, in_background, say, use
 from .pane import Pane
 from .processes import lives
 from .real_herdr import RealHerdr
@@ -32,6 +32,7 @@ __all__ = [
     "fail",
     "hang",
     "herdr_binary",
+    "in_background",
     "isolated",
     "lives",
     "make_repository",

@@ -9,7 +9,7 @@ from .wire import CallFailed
 
 PROMPT = r"(^|\n)\$"
 # What each agent shows once it has started and its composer takes a prompt.
-_STARTED = {"codex": r"\n  \S+ \w+ · ", "claude": "❯\u00a0", "grok": "│ ❯"}
+_STARTED = {"codex": r"\n  \S+ (\w+ )+· [~/]", "claude": "❯\u00a0", "grok": "│ ❯"}
 
 
 class Pane:

@@ -64,8 +64,7 @@ def _sign_in_to_chatgpt(codex_home):
 
 def sign_in_claude(home, project, trusted):
     """Claude gets an API key, and leave to run `sleep` and to schedule prompts without asking."""
-    permissions = {"defaultMode": "default", "allow": ["Bash(sleep:*)", "CronCreate"]}
-    _write(home / ".claude/settings.json", permissions=permissions)
+    _write(home / ".claude/settings.json", permissions={"allow": ["Bash(sleep:*)", "CronCreate"]})
     _write(
         home / ".claude.json",
         hasCompletedOnboarding=True,

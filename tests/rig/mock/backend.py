@@ -17,9 +17,20 @@ def say(text):
     return {"say": text}
 
 
-def use(tool, /, **arguments):
-    """A step in which the model calls a tool of the agent's."""
-    return {"tool": tool, "arguments": arguments}
+def use(tool, text=None, /, **arguments):
+    """A step in which the model calls a tool of the agent's, by its name in `Backend.requests`.
+
+    Some of Codex's tools take `text` in the place of arguments. Its `exec` takes JavaScript.
+    """
+    return {"tool": tool, "text": text, "arguments": arguments}
+
+
+def in_background(kind, command):
+    """A step in which the model has this agent start a shell command and leave it running."""
+    if kind == "claude":
+        return use("Bash", command=command, run_in_background=True)
+    arguments = json.dumps({"cmd": command, "yield_time_ms": 250})
+    return use("exec", f"await tools.exec_command({arguments})")
 
 
 def fail(status):

@@ -18,9 +18,8 @@ def reply(dialect, request, orders):
         else:
             results.append(text)
     step = say(DONE)
-    # A request that offers no tools is a chore of the agent's, such as naming the conversation.
-    if request.get("tools") and prompts:
-        tools = [tool.get("name") or tool["type"] for tool in request["tools"]]
+    # A request with no tools is a chore of the agent's, such as naming the conversation.
+    if prompts and (tools := dialect.tools(request)):
         offer = {"model": request["model"], "tools": tools}
         orders.log(offer | {"prompts": prompts, "results": results})
         while "hang" in (step := _step(orders.read()["scripts"], prompts[-1], len(results))):
@@ -38,6 +37,10 @@ def _step(scripts, prompt, taken):
 
 class Messages:
     """Anthropic's Messages API, which Claude Code speaks."""
+
+    @staticmethod
+    def tools(request):
+        return [tool["name"] for tool in request.get("tools", [])]
 
     @staticmethod
     def history(request):
@@ -74,6 +77,20 @@ class Responses:
     """OpenAI's Responses API, which Codex speaks."""
 
     @staticmethod
+    def tools(request):
+        """A tool in a namespace is named `namespace.tool`, unless that is the default one."""
+        if "format" in (request.get("text") or {}):
+            return []  # Codex lists its tools for a chore too, but then asks for an answer in JSON.
+        return [
+            f"{offer['name']}.{tool['name']}".removeprefix("functions.")
+            if tool is not offer
+            else tool.get("name", tool["type"])
+            for holder in (request, *request["input"])
+            for offer in holder.get("tools") or []
+            for tool in offer.get("tools", [offer])
+        ]
+
+    @staticmethod
     def history(request):
         for item in request["input"]:
             if item.get("type", "").endswith("_call_output"):
@@ -86,8 +103,12 @@ class Responses:
     @staticmethod
     def events(step, model, name):
         if "tool" in step:
-            call = {"name": step["tool"], "arguments": json.dumps(step["arguments"])}
-            item = {"type": "function_call", "call_id": f"call_{name}", **call}
+            namespace, _, tool = step["tool"].rpartition(".")
+            item = {"call_id": f"call_{name}", "namespace": namespace or None, "name": tool}
+            if step["text"] is None:
+                item |= {"type": "function_call", "arguments": json.dumps(step["arguments"])}
+            else:
+                item |= {"type": "custom_tool_call", "input": step["text"]}
         else:
             content = [{"type": "output_text", "text": step["say"]}]
             item = {"type": "message", "id": f"msg_{name}", "role": "assistant", "content": content}

@@ -17,7 +17,7 @@ import pytest
 from rig import CallFailed, Pane, RealHerdr, StandInHerdr, lives
 from rig.wire import exchange
 
-SCHEMA = Path(__file__).parents[2] / "shared/herdr/herdr-api.schema.json"
+SCHEMA = Path(__file__).parents[3] / "shared/herdr/herdr-api.schema.json"
 CAUSE = "account/read failed: workspace routing discovery failed (code -32603)"
 
 
