@@ -6,8 +6,8 @@ from itertools import count
 from harness import BASELINE, OURS, cost, real_herdr, rig
 
 from paneproof import Context, measure
-from paneproof.jobs.starters import STARTERS
-from paneproof.proof.workers import tier_arguments
+from paneproof.foreman.config import tier_arguments
+from paneproof.usage.starter_config import STARTERS
 from recovery import floor, row, side_by_side
 from scene import save
 

@@ -10,7 +10,7 @@ from statistics import median, quantiles
 
 from harness import BASELINE, OURS, children, cost, real_herdr
 
-from paneproof.herdr import Herdr
+from paneproof.mux.herdr_socket import HerdrSocket
 from scene import Scene, editing
 
 _numbers = count()
@@ -66,7 +66,7 @@ def gaps(server, name, runs):
 
 def stalls(server):
     """The proxy hides this: Herdr sleeps 100 ms if it looks before a request has arrived."""
-    herdr, slow = Herdr(socket_path=str(server.socket)), 0
+    herdr, slow = HerdrSocket(str(server.socket), None, None), 0
     for _ in range(200):
         start = time.perf_counter()
         herdr.call("ping")

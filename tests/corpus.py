@@ -5,19 +5,26 @@ import os
 from functools import cache
 from pathlib import Path
 
-from paneproof.lint.state import State
+import jsonpatch
+import msgspec
+
+from paneproof.archive.read import POLICIES
+from paneproof.checks.commands import read_command
+from paneproof.core.model import Observation
+from paneproof.foreman.config import load_workers
+from paneproof.foreman.gate import load_gate
+from paneproof.lint.state import LintedState
 from paneproof.lint.tree import Rooted
-from paneproof.observe.probes import load_gate, load_workers
-from paneproof.proof import codec
-from paneproof.proof.evidence import ABSENT, Launch, Probe
-from paneproof.proof.policy import POLICIES
+from paneproof.recovery.gather import gather
+from paneproof.usage.evidence import probe_of
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 FOLDER = "/srv/team/lab/task-2"  # where a case's files lie, unless it says otherwise
 NAMES = sorted(
     path.parent.relative_to(FIXTURES).as_posix() for path in FIXTURES.glob("*/*/case.json")
 )
-_OWN = ("set", "delete", "pad", "codes")
+REPORT = "report.golden"
+_OWN = ("patch", "remove", "pad", "codes")
 
 
 @cache
@@ -29,33 +36,14 @@ def load(name):
     files = files | {
         path.relative_to(FIXTURES / name).as_posix(): path.read_bytes() for path in paths
     }
-    del files["case.json"]
-    for place, value in own.get("set", {}).items():
-        _edit(files, place, value)
-    for place in own.get("delete", []):
-        _edit(files, place, ABSENT)
+    for path in ("case.json", REPORT, *own.get("remove", [])):
+        files.pop(path, None)
+    for path, operations in own.get("patch", {}).items():
+        document = jsonpatch.apply_patch(json.loads(files[path]), operations)
+        files[path] = json.dumps(document, indent=2).encode() + b"\n"
     for path, size in own.get("pad", {}).items():
         files[path] = files[path].ljust(size)
     return {key: value for key, value in settings.items() if key not in _OWN} | own, files
-
-
-def _edit(files, place, value):
-    path, _, pointer = place.partition("#")
-    if not pointer:
-        assert value is ABSENT
-        del files[path]
-        return
-    document = parent = json.loads(files[path])
-    *steps, last = (step.replace("~1", "/") for step in pointer.split("/")[1:])
-    for step in steps:
-        parent = parent[int(step) if isinstance(parent, list) else step]
-    if last == "-":
-        parent.append(value)
-    elif value is ABSENT:
-        del parent[int(last) if isinstance(parent, list) else last]
-    else:
-        parent[int(last) if isinstance(parent, list) else last] = value
-    files[path] = json.dumps(document, indent=2).encode() + b"\n"
 
 
 def named(*jobs):
@@ -84,18 +72,20 @@ class Fixture:
         look = json.loads(self.files["look.json"])
         if "text" in look.get("screen", ()) and (screen := self.settings.get("screen")):
             look["screen"]["text"] = self.files[screen].decode()
-        return codec.decode_look(look)
+        for process in look["processes"] if isinstance(look["processes"], list) else ():
+            process["command"] = msgspec.to_builtins(read_command(process.pop("argv")))
+        return msgspec.convert(look, Observation)
 
     def case(self):
         job, state = self.settings["job"], f"{self.at}/state.json"
-        if job == "launch":
-            return codec.decode(Launch, json.loads(self.files["launch.json"]))
         if job == "probe":
             row = load_gate(state, self.tree.locate)[0]["records"][0]
             workers = load_workers(config := f"{self.at}/config.json", self.tree.locate)
-            worker = workers.get(row["worker_kind"], ABSENT)
-            return Probe(row, config, worker, self.settings.get("watched", False))
-        loaded = State(state, self.tree.locate)
+            worker = workers.get(row["worker_kind"])
+            return probe_of(row, config, worker, watched=self.settings.get("watched", False))
+        if job != "bootstrap":
+            return msgspec.json.decode(self.files[f"{job}.json"], type=self.policy.evidence)
+        loaded = LintedState(state, self.tree.locate)
         assert not loaded.section.refused
-        record = loaded.books.record_in(json.loads(self.files["record.json"]), "record.json")
-        return loaded.books.case(record, self.settings.get("prompt_endings", ()))
+        record = loaded.content.checked_record(json.loads(self.files["record.json"]), "record.json")
+        return gather(loaded.content, record, self.settings.get("prompt_endings", ()))

@@ -83,7 +83,8 @@ def _probes(gate: Json) -> Flaws:
 
 
 def _is_session_of(kind: str, session: Json) -> bool:
-    return convert(session, Session).is_of(kind)
+    texts = {key: value for key, value in session.items() if isinstance(value, str)}
+    return convert(texts, Session).is_of(kind)
 
 
 def _config(config: Json) -> Flaws:

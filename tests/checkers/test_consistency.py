@@ -5,7 +5,7 @@ import json
 import pytest
 
 import corpus
-from paneproof.proof.consistency import inconsistencies
+from paneproof.consistency import inconsistencies
 
 SESSION = {"source": "herdr:codex", "agent": "codex", "kind": "id", "value": "01a2"}
 FILES = {

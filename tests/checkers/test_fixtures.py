@@ -1,27 +1,40 @@
 """Each folder of fixtures/ gives the codes that it states, and the report that it gave before."""
 
 import json
-import sys
-from functools import partialmethod
 
+import msgspec
 import pytest
 from click import unstyle
+from msgspec.structs import replace
 
 import corpus
-from corpus import FIXTURES, NAMES, Fixture
+from corpus import FIXTURES, NAMES, REPORT, Fixture
 from paneproof import schema
-from paneproof.jobs import resolve, waiting  # noqa: F401 (so that `look_at` can be replaced)
+from paneproof.archive.read import POLICIES
+from paneproof.core.model import Observation
+from paneproof.core.policy import Clearance
+from paneproof.core.rules import RULES
+from paneproof.core.verdict import Checker, Place, Proved, proofs_in, refusals_in
 from paneproof.lint import formats
 from paneproof.lint.report import Report
 from paneproof.lint.section import Section
-from paneproof.observe.ledger import Books
-from paneproof.proof import codec
-from paneproof.proof.policy import POLICIES, Clearance
-from paneproof.proof.rules import RULES
-from paneproof.proof.verdict import Checker, Place, proofs_in, refusals_in
+from recorded import Recorded, read_files_under
 from scene import editing, run
 
 LIVE = corpus.named(*POLICIES)
+
+
+@pytest.fixture
+def golden(name, request):
+    """Holds a text to the case's report file. `--snapshot-update` writes that file instead."""
+
+    def golden(text):
+        path = FIXTURES / name / REPORT
+        if request.config.getoption("--snapshot-update"):
+            path.write_text(text)
+        assert text == path.read_text()
+
+    return golden
 
 
 def codes_of(verdicts):
@@ -33,25 +46,25 @@ def facts_of(fixture, case, look):
 
 
 @pytest.mark.parametrize("name", LIVE)
-def test_policy(name, evidence, snapshot):
+def test_policy(name, evidence, golden):
     fixture, case, look = evidence(name)
     verdicts = fixture.policy.check(case, look)
     assert codes_of(verdicts) == fixture.settings["codes"]
     if not refusals_in(verdicts):
-        assert Clearance(fixture.policy.job, look, proofs_in(verdicts)).look == look
+        assert Clearance(fixture.policy, case, look).look == look
 
-    section = Section(fixture.policy.job, Place(fixture.at))
+    section = Section(fixture.policy.name, Place(fixture.at))
     section.add(verdicts)
     report = unstyle(formats.full(Report([section], fixture.tree))).replace(str(fixture.root), "")
     # In the place of the ticks stand the facts proved, where they are not the base's.
     usual = facts_of(*evidence(base)) if (base := fixture.settings.get("base")) else {}
     facts = [item for item in facts_of(fixture, case, look).items() if item not in usual.items()]
     lines = [line for line in report.splitlines()[:-2] if not line.startswith(("  ✓", "  ✗"))]
-    assert "\n".join(lines + [f"  ✓ {key} {json.dumps(value)}" for key, value in facts]) == snapshot
+    golden("\n".join([*lines, *(f"  ✓ {key} {json.dumps(value)}" for key, value in facts), ""]))
 
 
 @pytest.mark.parametrize("name", corpus.named("lint"))
-def test_lint(name, tmp_path, monkeypatch, snapshot):
+def test_lint(name, tmp_path, monkeypatch, golden):
     fixture = Fixture(name, tmp_path)
     monkeypatch.chdir(fixture.folder)
     arguments = ["lint", "--root", tmp_path, *fixture.settings["args"]]
@@ -60,7 +73,7 @@ def test_lint(name, tmp_path, monkeypatch, snapshot):
     assert schema.is_valid("lint-report", report)
     done = run(*arguments)
     assert done.status == bool(fixture.settings["codes"])
-    assert done.stdout == snapshot
+    golden(done.stdout)
 
 
 @pytest.mark.parametrize("name", corpus.named("command"))
@@ -71,11 +84,8 @@ def test_command(name, tmp_path, monkeypatch):
     if "state.json.supervision.json" in fixture.files:
         with editing(fixture.folder / "state.json.supervision.json") as supervision:
             supervision["state_path"] = str(fixture.folder / "state.json")
-    monkeypatch.setattr(
-        Books, "__init__", partialmethod(Books.__init__, locate=fixture.tree.locate)
-    )
-    for module in [sys.modules[key] for key in sys.modules if key.startswith("paneproof.jobs.")]:
-        monkeypatch.setattr(module, "look_at", lambda *_: fixture.look(), raising=False)
+    read_files_under(fixture.tree, monkeypatch)
+    Recorded([fixture.look()] if "look.json" in fixture.files else [], monkeypatch)
     done = run(*fixture.settings["args"], "--state", "state.json")
     assert (done.codes if done.status else []) == fixture.settings["codes"]
 
@@ -106,14 +116,14 @@ def test_each_rule_has_a_case_that_trips_it_alone():
 def test_a_checker_that_is_deleted_or_always_proves_fails_a_case(job, group, index, evidence):
     checkers = getattr(POLICIES[job], group)
     cases = [evidence(name) for name in corpus.named(job)]
-    for stand_in in ([], [Checker("Anything", lambda *_: {})]):
-        weak = POLICIES[job]._replace(
-            **{group: (*checkers[:index], *stand_in, *checkers[index + 1 :])}
+    for stand_in in ([], [Checker("Anything", lambda *_: Proved())]):
+        weak = replace(
+            POLICIES[job], **{group: (*checkers[:index], *stand_in, *checkers[index + 1 :])}
         )
         assert any(codes_of(weak.check(*rest)) != each.settings["codes"] for each, *rest in cases)
 
 
 def test_evidence_comes_back_from_an_archive_as_it_went_in(evidence):
     for _, case, look in map(evidence, LIVE):
-        saved = json.loads(json.dumps([codec.encode(case), codec.encode(look)]))
-        assert (codec.decode(type(case), saved[0]), codec.decode_look(saved[1])) == (case, look)
+        saved = json.loads(msgspec.json.encode([case, look]))
+        assert msgspec.convert(saved, tuple[type(case), Observation]) == (case, look)

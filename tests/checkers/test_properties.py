@@ -6,13 +6,14 @@ import unicodedata
 import pytest
 from hypothesis import assume, example, given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
-from paneproof.proof.evidence import File
-from paneproof.proof.policy import BOOTSTRAP
-from paneproof.proof.prompt import OUR_ENDING, prompt_hash
-from paneproof.proof.snapshot import failure_in
-from paneproof.proof.verdict import Proof, refusals_in
-from paneproof.text.readings import readings
+from paneproof.core.model import File
+from paneproof.core.verdict import Proof, refusals_in
+from paneproof.recovery.checks.prompt import OUR_ENDING, prompt_hash
+from paneproof.recovery.checks.snapshot import failure_in
+from paneproof.recovery.policy import BOOTSTRAP
+from paneproof.recovery.readings import readings
 
 ERROR = "Error: account/read failed: workspace routing discovery failed (code -32603)"
 LETTERS = [*"abcXYZ019.,:-_'()$#é漢字한🚀", "e\u0301", "a\u0308\u0323"]
@@ -78,12 +79,10 @@ def case_of(evidence):
     def case_of(prompt, columns, draft=None):
         _, common, brief = prompt
         screen = f"$ codex\n\nUnsent draft:\n{draft or draft_of(prompt)}\n\n{ERROR}\n$\n"
-        context = valid.dispatch["context_before_send"]
-        context = context | {"tier": context["tier"] | {"prompt_hash": hash_of(*prompt)}}
-        row = {"common": common.path, "brief": brief.path, "context_before_send": context}
-        snapshot = valid.snapshot._replace(content=on_screen(screen, columns).encode())
-        changed = {"dispatch": valid.dispatch | row, "common": common, "brief": brief}
-        return valid._replace(**changed, snapshot=snapshot)
+        row = {"common": common.path, "brief": brief.path, "prompt_hash": hash_of(*prompt)}
+        snapshot = replace(valid.snapshot, content=on_screen(screen, columns).encode())
+        changed = {"dispatch": replace(valid.dispatch, **row), "common": common, "brief": brief}
+        return replace(valid, **changed, snapshot=snapshot)
 
     return case_of
 
@@ -127,7 +126,7 @@ def test_any_change_to_one_frozen_byte_is_refused(case_of, prompt, key, at, mask
     case = case_of(prompt, 300)
     content = bytearray(getattr(case, key).content)
     content[at % len(content)] ^= mask
-    changed = case._replace(**{key: getattr(case, key)._replace(content=bytes(content))})
+    changed = replace(case, **{key: replace(getattr(case, key), content=bytes(content))})
     assert codes(changed) == {"PP322"}
 
 
@@ -137,7 +136,7 @@ def test_styling_never_changes_a_digest(evidence, styles):
     text = plain.content.decode()
     for at, style in sorted(styles, reverse=True):
         text = text[:at] + style + text[at:]
-    styled = plain._replace(content=text.encode())
+    styled = replace(plain, content=text.encode())
     assert failure_in(styled, "").digest == failure_in(plain, "").digest
 
 
@@ -164,5 +163,5 @@ def test_a_mangled_snapshot_gets_a_verdict_from_every_checker(evidence, cuts):
     text = case.snapshot.content.decode()
     for at, length, inserted in cuts:
         text = text[:at] + inserted + text[at + length :]
-    verdicts = BOOTSTRAP.check(case._replace(snapshot=File("/x", text.encode(), 2e9)), look)
+    verdicts = BOOTSTRAP.check(replace(case, snapshot=File("/x", text.encode(), 2e9)), look)
     assert refusals_in(verdicts) or all(isinstance(verdict, Proof) for verdict in verdicts)

@@ -3,12 +3,14 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
 import corpus
-from paneproof.proof import workers
-from paneproof.proof.billing import billing_window
-from paneproof.proof.evidence import digest
-from paneproof.proof.probe import own_session
+from paneproof.checks.commands import read_command
+from paneproof.core.model import digest
+from paneproof.foreman import config as workers
+from paneproof.launch.binding import agent_process, own_session
+from paneproof.usage.billing import billing_window
 
 BYPASS = "--dangerously-bypass-approvals-and-sandbox"
 TIER = {"model": "m", "effort": "low"}
@@ -57,16 +59,22 @@ def test_launch_arguments_must_be_in_order(arguments, flaw):
     assert workers.flaw_in_arguments(arguments.split()) == flaw
 
 
-def test_a_process_with_no_arguments_is_no_agent_yet_makes_one_ambiguous():
-    agent, unreadable = {"pid": 1, "argv": ["/bin/codex"]}, {"pid": 2, "name": "codex"}
-    assert workers.agent_process([{"pid": 3}, agent], "codex") == agent
-    assert workers.agent_process([unreadable], "codex") is None
-    assert workers.agent_process([agent, unreadable], "codex") is None
+def test_a_process_with_no_arguments_is_no_agent_yet_makes_one_ambiguous(evidence):
+    look = evidence("probe/valid")[2]
+    shell, agent = look.processes
+    unreadable = replace(agent, pid=2, command=read_command([]))
+
+    def found(*processes):
+        return agent_process(replace(look, processes=(shell, *processes)), "codex")
+
+    assert found(replace(unreadable, name="?"), agent) == agent
+    assert found(unreadable) is None
+    assert found(agent, unreadable) is None
 
 
 def test_only_a_valid_session_of_the_very_agent_may_be_bound(evidence):
     _, probe, look = evidence("probe/session-unbound")
-    assert own_session(look, probe) == look.agents[0]["agent_session"]
+    assert own_session(look, probe) == look.agents[0].session
     assert own_session(look, evidence("probe/other-tier")[1]) is None
     for name in ("probe/valid", "probe/exited"):
         assert own_session(evidence(name)[2], probe) is None

@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from paneproof.observe import documents
+from paneproof import documents
 from scene import editing, run
 
 

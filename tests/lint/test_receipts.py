@@ -6,8 +6,8 @@ import shutil
 
 import pytest
 
-from paneproof.proof.policy import BOOTSTRAP
-from paneproof.store.archive import seal
+from paneproof.archive.write import seal
+from paneproof.recovery.policy import BOOTSTRAP
 from scene import editing, load, run
 
 RECEIPTS = {

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from paneproof import schema
-from paneproof.proof.rules import RULES
+from paneproof.core.rules import RULES
 from scene import run
 
 REPOSITORY = Path(__file__).parents[2]

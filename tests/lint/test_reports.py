@@ -103,7 +103,7 @@ def test_it_only_reads_and_loads_nothing_heavy(copy, name, form):
             if writes or event.startswith(("socket", "fcntl", "subprocess", "os.mkdir")):
                 print(event, args, file=sys.stderr)
         sys.addaudithook(audit)
-        heavy = {"psutil", "rich", "jsonschema", "paneproof.herdr"}
+        heavy = {"psutil", "rich", "jsonschema", "paneproof.mux.herdr_socket"}
         atexit.register(lambda: print(*heavy & set(sys.modules), end="", file=sys.stderr))
         from paneproof.cli import main
         main()

@@ -11,7 +11,6 @@ from itertools import count
 
 import pytest
 
-from paneproof.herdr import Herdr
 from scene import SIDECARS, editing, load, run, save, spawn
 
 
@@ -197,7 +196,7 @@ def test_the_state_lock_is_held_at_every_call(scene):
 
 
 def test_a_held_supervision_lock(scene, monkeypatch):
-    monkeypatch.setattr("paneproof.store.locks.PATIENCE", 0)
+    monkeypatch.setattr("paneproof.host.locks.PATIENCE", 0)
     with locked(scene.supervision):
         done = scene.reconcile()
     assert f"holds the lock {scene.supervision}.lock" in done.error["message"]
@@ -241,7 +240,7 @@ def test_a_herdr_that_is_down(scene, monkeypatch):
 
 
 def test_a_herdr_that_is_silent(scene, monkeypatch, silence):
-    monkeypatch.setattr("paneproof.jobs.context.Herdr", partial(Herdr, deadline=0.05))
+    monkeypatch.setattr("paneproof.mux.herdr_socket.DEADLINE", 0.05)
     silence(scene)
     assert "did not answer pane.get" in scene.preserved().error["message"]
 
@@ -263,9 +262,7 @@ GARBLED = {
 }
 
 
-@pytest.mark.parametrize(
-    "method", ["pane.get", "session.snapshot", "pane.process_info", "pane.read"]
-)
+@pytest.mark.parametrize("method", ["pane.get", "agent.list", "pane.process_info", "pane.read"])
 def test_a_herdr_that_is_garbled_is_never_taken_for_an_absence(scene, method):
     for answer, cause in GARBLED.items():
         scene.tap.before = lambda call, answer=answer: answer if call.method == method else None

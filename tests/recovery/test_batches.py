@@ -5,7 +5,6 @@ import json
 import pytest
 
 from paneproof import Context, PaneproofError, Refused, reconcile_bootstrap, schema
-from paneproof.herdr import Herdr
 from scene import editing, run
 
 
@@ -73,9 +72,9 @@ def test_two_records_of_one_dispatch(scene):
     scene.assert_finished()
 
 
-def test_a_silent_herdr_is_waited_for_once(three, silence):
+def test_a_silent_herdr_is_waited_for_once(three, silence, monkeypatch):
     context = Context(state=three.state)
-    context.herdr = Herdr(deadline=0.05)
+    monkeypatch.setattr("paneproof.mux.herdr_socket.DEADLINE", 0.05)
     silence(three)
     results = reconcile_bootstrap([each.record for each in three.workers], context)
     assert [each.error.code for each in results] == ["herdr_error"] * 3

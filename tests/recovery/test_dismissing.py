@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from paneproof.observe import processes
+from paneproof.host import processes
 from rig import StandInHerdr
 from rig.marks import either_herdr
 from scene import editing, printed, summary

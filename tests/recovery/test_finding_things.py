@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from paneproof.herdr import Herdr
+from paneproof.mux.herdr_socket import HerdrSocket
 from scene import run
 
 
@@ -35,7 +35,7 @@ def wrapper(scene):
 def test_the_socket_is_found_by_herdrs_rules(monkeypatch, env, path):
     for name, value in {"HOME": "/h", **env}.items():
         monkeypatch.setenv(name, value)
-    assert Herdr().socket_path == path
+    assert HerdrSocket(None, None, None).path == path
 
 
 def test_a_session_that_is_not_a_name(scene, monkeypatch):

@@ -37,7 +37,7 @@ def test_with_no_pane_the_dispatch_is_dismissed(fleet, start, point):
     [
         ("after herdr workspace.create", UNSENT),
         ("after herdr pane.get", UNSENT),
-        ("after herdr session.snapshot", UNSENT),
+        ("after herdr agent.list", UNSENT),
         ("after herdr pane.process_info", UNSENT),
         ("after herdr pane.read", UNSENT),
         ("before write state.json 2", UNSENT),

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from paneproof.proof.evidence import File
-from paneproof.proof.snapshot import failure_in, use_of_shell
+from paneproof.core.model import File
+from paneproof.recovery.checks.snapshot import failure_in, use_of_shell
 from scene import DATA, load
 
 FAILURE = f"""codex -m small

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from skills_ref import validate
 
-from paneproof.proof.rules import RULES
+from paneproof.core.rules import RULES
 from scene import follow, run, summary
 from scene.pages import ROOT, Page
 

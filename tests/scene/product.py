@@ -2,8 +2,8 @@
 
 from paneproof import schema
 from paneproof.cli import paneproof as command_line
-from paneproof.jobs.starters import STARTERS
-from paneproof.proof.prompt import OUR_ENDING
+from paneproof.recovery.checks.prompt import OUR_ENDING
+from paneproof.usage.starter_config import STARTERS
 
 __all__ = ["OUR_ENDING", "STARTERS", "command_line", "valid"]
 

@@ -15,12 +15,13 @@ pytestmark = pytest.mark.skipif(not shutil.which("zsh"), reason="zsh is not inst
 # Looks, waits long enough for any rival, looks again without checking, and closes.
 RECKLESS = """
 import time
-from paneproof.herdr import Herdr
-herdr = Herdr()
-pane = herdr.call("session.snapshot", "snapshot")["panes"][0]["pane_id"]
+from paneproof.mux.herdr_socket import HerdrSocket
+call = HerdrSocket(None, None, None).call
+pane = call("pane.list").panes[0].pane_id
 for _ in range(8):
-    herdr.call("pane.process_info", pane_id=pane), herdr.screen(pane), time.sleep(0.03)
-herdr.call("pane.close", pane_id=pane)
+    call("pane.process_info", pane_id=pane), call("pane.read", pane_id=pane, source="visible")
+    time.sleep(0.03)
+call("pane.close", pane_id=pane)
 """
 
 

@@ -6,11 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from paneproof.proof.workers import export
-from paneproof.text.composer import Shows, read_agent_screen
-from paneproof.text.escapes import UnknownEscape, strip
-from paneproof.text.flat import flat
-from paneproof.text.transcript import read_transcript
+from paneproof import agents
+from paneproof.agents.composer import Shows
+from paneproof.foreman.config import export, markers_of
+from paneproof.screen.escapes import UnknownEscape, strip
+from paneproof.screen.flat import flat
+from paneproof.usage.transcript import read_transcript
 from scene.probes import KINDS, entry, screen
 
 RULE = "─" * 40
@@ -18,7 +19,7 @@ PLACEHOLDER = "Ask Codex to do anything"
 
 
 def read(kind, text, **changes):
-    return read_agent_screen(text, export(entry(kind, **changes)))
+    return agents.get(kind).composer.read(text, markers_of(export(entry(kind, **changes))))
 
 
 def styled(sgr, text):
@@ -142,7 +143,7 @@ def test_a_warning_beside_the_hint_does_not_mean_that_codex_has_started():
 
 
 def transcript(kind, text, height=24):
-    return tuple(read_transcript(read(kind, text), export(entry(kind)), height))[:2]
+    return read_transcript(read(kind, text), agent := agents.get(kind), agent.markers, height)[:2]
 
 
 @pytest.mark.parametrize(

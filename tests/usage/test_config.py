@@ -3,9 +3,9 @@
 import pytest
 
 from paneproof import schema
-from paneproof.observe.probes import load_workers
-from paneproof.proof.billing import billing_window
-from paneproof.proof.evidence import digest
+from paneproof.core.model import digest
+from paneproof.foreman.config import load_workers
+from paneproof.usage.billing import billing_window
 from scene import load, run, save
 from scene.probes import KINDS, SAMPLES, entry
 

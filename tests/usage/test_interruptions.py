@@ -6,14 +6,14 @@ import sys
 
 import pytest
 
-from paneproof.jobs import usage_view
+from paneproof.agents.base import Agent
 from scene import killed
 from scene.base import refusal
 from scene.probes import entry
 
 LOOK = [
     "after herdr pane.get",
-    "after herdr session.snapshot",
+    "after herdr agent.list",
     "after herdr pane.process_info",
     "after herdr pane.read",
 ]
@@ -142,7 +142,7 @@ def test_an_interrupt_goes_on_when_no_gate_can_be_written_and_says_so(lab):
 
 @pytest.mark.parametrize("close_fails", [False, True])
 def test_a_bug_in_a_worker_thread_goes_on_once_its_pane_is_seen_to(lab, monkeypatch, close_fails):
-    monkeypatch.setattr(usage_view, "parse_usage", lambda kind, text: 1 / 0)
+    monkeypatch.setattr(Agent, "read_usage", lambda agent, text: 1 / 0)
     lab.refuse("pane.close" if close_fails else None)
     with pytest.raises(ZeroDivisionError):
         lab.measure()

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from paneproof import schema
-from paneproof.proof.evidence import digest
-from paneproof.proof.workers import export
+from paneproof.core.model import digest
+from paneproof.foreman.config import export
 from rig import StandInHerdr
 from scene import load, sha256
 from scene.probes import KINDS, entry
@@ -125,7 +125,7 @@ def claim(lab, **fields):
 
     def rewrite(call, reply):
         reply = json.loads(reply)
-        if call.method == "session.snapshot":
+        if call.method == "agent.list":
             reply["result"]["snapshot"]["agents"][0] |= fields
         return json.dumps(reply).encode() + b"\n"
 
@@ -242,7 +242,7 @@ def test_another_herdr_session_does_not_prove_the_probe_gone(retained, tmp_path,
         assert retained.probe_preserved().codes == ["PP502"]
 
 
-@pytest.mark.parametrize("method", ["pane.get", "session.snapshot", "pane.read"])
+@pytest.mark.parametrize("method", ["pane.get", "agent.list", "pane.read"])
 def test_a_failed_call_is_never_taken_for_absence(retained, method):
     retained.refuse(method)
     assert retained.probe_preserved().error["details"]["recovery"]["outcome"] == "blocked"

@@ -4,9 +4,9 @@ import shlex
 
 import pytest
 
-from paneproof.proof.evidence import digest
-from paneproof.proof.workers import export
-from paneproof.store import writer
+from paneproof.core.model import digest
+from paneproof.foreman.config import export
+from paneproof.host import writer
 from scene import load, run
 from scene.probes import KINDS, codes, entry
 
@@ -68,7 +68,7 @@ def test_a_draft_before_the_command_gets_no_input_and_is_kept(lab):
 
 
 def test_words_added_to_the_command_are_not_submitted(lab, monkeypatch):
-    monkeypatch.setattr("paneproof.jobs.usage_view._ECHO_SECONDS", 0.3)
+    monkeypatch.setattr("paneproof.usage.view._ECHO_SECONDS", 0.3)
     lab.once(lambda call: call.method == "pane.get" and lab.sent, lambda: lab.probe.draft(" too"))
     assert (codes(lab.reading()), lab.sent) == (["PP613"], ["/status"])
     lab.assert_retained("cleanup")
@@ -129,7 +129,7 @@ def test_an_agent_that_was_never_bound_is_left_open_and_still_gates(lab, monkeyp
             return b""
         return None
 
-    monkeypatch.setattr("paneproof.jobs.launch.NewPane.settle", lambda pane: pane.look())
+    monkeypatch.setattr("paneproof.launch.new_pane.NewPane.settle", lambda pane: pane.look())
     lab.tap.after = lose_the_reply
     reading = lab.reading()
     assert "hung up on agent.start" in reading["error"]["message"]

@@ -7,14 +7,14 @@ import termios
 
 import pytest
 
-from paneproof.observe.terminal import is_line_buffered
+from paneproof.host.terminals import is_line_buffered
 from scene.probes import codes, entry
 
 
 def say_after_enter(lab, status):
     def rewrite(call, reply):
         reply = json.loads(reply)
-        if call.method == "session.snapshot" and "enter" in lab.sent:
+        if call.method == "agent.list" and "enter" in lab.sent:
             for agent in reply["result"]["snapshot"]["agents"]:
                 agent["agent_status"] = status
         return json.dumps(reply).encode() + b"\n"

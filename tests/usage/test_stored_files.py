@@ -6,8 +6,9 @@ import shutil
 import pytest
 
 from paneproof import schema
-from paneproof.store import locks, own
-from paneproof.store.paths import Paths
+from paneproof.foreman import ownership
+from paneproof.foreman.paths import Paths
+from paneproof.foreman.transaction import transaction
 from scene import load, save
 from scene.probes import SAMPLES
 
@@ -130,7 +131,7 @@ def test_a_mistyped_state_leaves_no_folder(lab):
 
 
 def test_both_commands_need_the_states_lock(lab):
-    with locks.transaction(Paths(str(lab.state), str(lab.config)), begins=True):
+    with transaction(Paths(str(lab.state), str(lab.config)), begins=True):
         for done in (lab.run("measure"), lab.resolve(agent="any")):
             assert "holds the lock" in done.error["message"]
 
@@ -152,7 +153,7 @@ READING += ["headroom_pct", "skipped", "error"]
 )
 def test_a_snapshot_is_stored_at_the_states_own_version(lab, present, version, more, details):
     earlier = [{"schema_version": each, "agents": {}} for each in present]
-    save(lab.state, state := own.new_state(str(lab.state)) | {"snapshots": earlier})
+    save(lab.state, state := ownership.new_state(str(lab.state)) | {"snapshots": earlier})
     lab.refuse("ping")
     lab.measure("--now", "2027-01-02T09:30:00Z")
     *kept, stored = load(lab.state)["snapshots"]

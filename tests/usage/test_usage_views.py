@@ -4,13 +4,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from paneproof.text.escapes import strip
-from paneproof.text.usage import UsageError, parse_usage
+from paneproof import agents
+from paneproof.agents.limits import UsageError
+from paneproof.screen.escapes import strip
 from scene.probes import KINDS, screen
 
 
 def windows(kind, text):
-    found = parse_usage(kind, text).windows
+    found = agents.get(kind).read_usage(text).windows
     return {label: (each["remaining_pct"], each["resets"]) for label, each in found.items()}
 
 
@@ -32,7 +33,7 @@ def test_claude_gives_percent_used_and_may_wrap_a_reset_time():
         "Current session": (87.0, "6pm (Europe/Lisbon)"),
         "Current week (all models)": (58.5, "Oct 19 at 9am (Europe/Lisbon)"),
     }
-    assert parse_usage("claude", text).headroom == 58.5
+    assert agents.get("claude").read_usage(text).headroom == 58.5
 
 
 def test_codex_gives_percent_left_from_its_last_card():
@@ -65,7 +66,7 @@ def test_the_real_codex_is_read_at_any_width(name):
 def test_codexs_limits_are_not_read_when_the_first_may_have_scrolled_away():
     cut = strip(screen("codex-0.167.2.usage-small")).partition("63% left")[2].lstrip("\n")
     with pytest.raises(UsageError, match="too short"):
-        parse_usage("codex", cut)
+        agents.get("codex").read_usage(cut)
 
 
 GROK_DIALOG = """\
@@ -79,7 +80,7 @@ GROK_INLINE = "Weekly limit: 18%\nNext reset: October 21, 07:30\nCredits: $4.25"
 
 @pytest.mark.parametrize(("text", "plan"), [(GROK_DIALOG, "Team Plan"), (GROK_INLINE, None)])
 def test_grok_is_read_in_both_forms(text, plan):
-    usage = parse_usage("grok", text)
+    usage = agents.get("grok").read_usage(text)
     assert windows("grok", text) == {"Weekly limit": (82.0, "October 21, 07:30")}
     assert (usage.credits, usage.plan) == (4.25, plan)
 
@@ -87,7 +88,7 @@ def test_grok_is_read_in_both_forms(text, plan):
 def test_groks_last_reading_replaces_the_one_before():
     text = f"{GROK_DIALOG}Weekly limit: 20%\nCredits: $-1.50"
     assert windows("grok", text) == {"Weekly limit": (80.0, None)}
-    assert parse_usage("grok", text)[1:] == (-1.5, None)
+    assert agents.get("grok").read_usage(text)[1:] == (-1.5, None)
 
 
 @pytest.mark.parametrize(
@@ -104,7 +105,7 @@ def test_groks_last_reading_replaces_the_one_before():
 )
 def test_a_view_with_no_true_percentage_is_an_error(kind, text):
     with pytest.raises(UsageError):
-        parse_usage(kind, text)
+        agents.get(kind).read_usage(text)
 
 
 ROWS = ["Current session", "Current week (x) · Resets 1 at", "4pm", "(UTC)", "Resets ", "█", "│"]
@@ -116,7 +117,7 @@ ROWS += ["7", "9" * 400, ".5", "-", "\n", "\n7% used", "\nWeekly limit: 7% left"
 @given(st.sampled_from(KINDS), st.lists(st.sampled_from(ROWS), max_size=20).map("".join))
 def test_any_text_gives_true_percentages_or_the_parsers_own_error(kind, text):
     try:
-        usage = parse_usage(kind, text)
+        usage = agents.get(kind).read_usage(text)
     except UsageError:
         return
     for window in usage.windows.values():

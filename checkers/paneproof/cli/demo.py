@@ -1,8 +1,8 @@
-"""`paneproof demo`. The product's own jobs run here; only Herdr and Codex are stand-ins."""
+"""`paneproof demo`. The product's own jobs run here; only the multiplexer and Codex are played."""
 
 import sys
 import tempfile
-from contextlib import redirect_stderr
+from contextlib import ExitStack, redirect_stderr
 from pathlib import Path
 
 import click
@@ -11,6 +11,8 @@ from paneproof.cli import output, terminal
 from paneproof.cli.reconcile import show
 from paneproof.context import Context
 from paneproof.core.errors import PaneproofError
+from paneproof.demo.sandbox import Sandbox
+from paneproof.launch.new_pane import polls
 from paneproof.recovery.apply import apply
 from paneproof.recovery.capture import capture
 from paneproof.recovery.order import Order
@@ -21,30 +23,31 @@ from paneproof.recovery.reconcile import reconcile_bootstrap
 @output.reported()
 def command() -> None:
     """Stage two failed panes in a private sandbox. One is refused, and one is closed."""
-    from paneproof.sandbox import Sandbox, install_agent
-
     try:
-        with tempfile.TemporaryDirectory() as folder, Sandbox(Path(folder)) as herdr:
-            install_agent(herdr.bin, "codex", start="fail")
+        with tempfile.TemporaryDirectory() as folder, ExitStack() as running:
+            running.callback((herdr := Sandbox(Path(folder))).shut_down)
             state, config = Path(folder, "state.json"), Path(folder, "config.json")
-            context = Context(state=state, config=config, socket=herdr.socket)
+            context = Context(state=state, config=config)
+            context.herdr = herdr
             _step("1. Two workers are dispatched. Each Codex dies as it starts, and leaves this:")
             used, idle = (
                 _dispatch(Path(folder), role, context) for role in ("tester", "developer")
             )
-            terminal.show(*(terminal.plain(row, "dim") for row in herdr.screen(idle).split("\n")))
+            terminal.show(
+                *(terminal.plain(row, "dim") for row in herdr.visible_text(idle).split("\n"))
+            )
             _step(
                 f"2. Someone starts `sleep 600 &` in pane {used}. Herdr still lists an idle shell."
             )
-            herdr.call("pane.send_input", pane_id=used, text="sleep 600 &", keys=["enter"])
-            herdr.wait_for(lambda: herdr.screen(used).endswith("$") and "[1]" in herdr.screen(used))
+            herdr.send_text(used, "sleep 600 &\n", typed=True)
+            any("[1]" in herdr.visible_text(used) for _ in polls(10))
             _step("3. paneproof capture --all, then paneproof reconcile-bootstrap:")
             captured = capture(None, context, reason="Codex failed", source="demo", quote="Go on.")
             records = [each["record"] for each in captured]
             for result in reconcile_bootstrap(records, context):
                 with redirect_stderr(sys.stdout):
                     show(result._replace(record=Path(result.record).parent.name), not result.error)
-            left = [pane["pane_id"] for pane in herdr.call("pane.list")["panes"]]
+            left = herdr.pane_ids()
     except OSError as error:
         raise PaneproofError("usage_error", f"The sandbox cannot run here: {error}.") from None
     if left != [used]:

@@ -23,7 +23,7 @@ from paneproof.archive.write import ArchiveName, Shelf
 from paneproof.checks.gone import Trace, survivor
 from paneproof.core.errors import MultiplexerError, PaneproofError, Refused
 from paneproof.core.model import Json, Look, Observation, Screen, Subject, Unknown, Vacancy
-from paneproof.core.observer import look_at_all
+from paneproof.core.observer import are_unchanged, look_at_all
 from paneproof.core.policy import C, Clearance, Policy
 from paneproof.core.silence import SilenceGuard
 from paneproof.core.verdict import Refusal
@@ -239,7 +239,9 @@ class _Batch(Generic[C]):
         the gap is the time between this read of the screen and the close.
         """
         looks = {each: look for each in requests if isinstance(look := self._look(each), Look)}
-        same = processes.are_unchanged(list(looks.values()))
+        if not looks:
+            return []
+        same = are_unchanged(list(looks.values()))
         steady = {each: look for (each, look), ok in zip(looks.items(), same, strict=True) if ok}
         screens = self.mux.screens([each.subject.pane_id for each in steady])
         ready = {

@@ -37,3 +37,8 @@ def look_at_all(
         else:
             looks.append(Vacancy(subject, agents, table, caller))
     return looks
+
+
+def are_unchanged(looks: Sequence[Look]) -> list[bool]:
+    """A glance, much quicker than a look: for each, whether the kernel shows nothing new."""
+    return processes.gained_none(looks)

@@ -38,8 +38,8 @@ def tables(roots: Sequence[int | None], recorded: Sequence[Iterable[int]]) -> li
         return [Unknown(f"The process table cannot be read: {error}.")] * len(roots)
 
 
-def are_unchanged(looks: Sequence[Look]) -> list[bool]:
-    """For each look, whether its pane has gained no process since. This is much quicker."""
+def gained_none(looks: Sequence[Look]) -> list[bool]:
+    """For each look, whether its pane has gained no process since."""
     try:
         members = _members([look.pane.root_pid for look in looks if look.pane.root_pid])
         seen = [{process.pid for process in known_processes(look)} for look in looks]

@@ -6,7 +6,7 @@ from paneproof import documents
 from paneproof.archive.read import POLICIES, Archive, read_archive
 from paneproof.core import rules
 from paneproof.core.errors import Refused
-from paneproof.core.model import File, Json, digest, sha256
+from paneproof.core.model import File, Json, sha256
 from paneproof.core.verdict import Place, Refusal, Unchecked, Verdict, proofs_in, refusals_in
 from paneproof.host import files
 from paneproof.host.files import Locate
@@ -65,7 +65,7 @@ def _check_again(document: Json, path: str, section: Section) -> Archive:
     section.add(_placed(verdict, path, section.snapshot) for verdict in verdicts)
     facts = {proof.obligation: proof.facts for proof in proofs_in(verdicts)}
     for index, proof in enumerate(document["proofs"]):
-        if digest(facts.get(proof["obligation"], proof["facts"])) != digest(proof["facts"]):
+        if facts.get(proof["obligation"], proof["facts"]) != proof["facts"]:
             flaw = "holds a proof that its observations do not give"
             raise Refused([_altered(path, flaw, f"/proofs/{index}/facts")])
     return archive

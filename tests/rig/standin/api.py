@@ -77,6 +77,18 @@ def worktree_create(session: Session, params: Json) -> Json:
     return {**created, "type": "worktree_created", "worktree": worktree}
 
 
+def workspace_list(session: Session, params: Json) -> Json:
+    workspaces = [pane.as_workspace(number) for number, pane in enumerate(session.panes, 1)]
+    return {"type": "workspace_list", "workspaces": workspaces}
+
+
+def workspace_get(session: Session, params: Json) -> Json:
+    for number, pane in enumerate(session.panes, 1):
+        if pane.workspace_id == params["workspace_id"]:
+            return {"type": "workspace_info", "workspace": pane.as_workspace(number)}
+    raise CallFailed("workspace_not_found", f"workspace {params['workspace_id']} not found")
+
+
 def pane_get(session: Session, params: Json) -> Json:
     return {"type": "pane_info", "pane": session.find(params["pane_id"]).as_pane()}
 
@@ -218,6 +230,8 @@ def _free_pane(session: Session, pane_id: str) -> Pane:
 METHODS: dict[str, Callable[[Session, Json], Json]] = {
     "ping": ping,
     "session.snapshot": session_snapshot,
+    "workspace.get": workspace_get,
+    "workspace.list": workspace_list,
     "workspace.create": workspace_create,
     "worktree.create": worktree_create,
     "pane.get": pane_get,
