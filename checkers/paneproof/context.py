@@ -4,6 +4,7 @@ import os
 import shlex
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from typing import Any
 
 from paneproof.archive.write import Shelf
@@ -11,7 +12,7 @@ from paneproof.core.errors import PaneproofError
 from paneproof.core.model import Json, Look
 from paneproof.core.policy import Clearance
 from paneproof.foreman.paths import Paths, our_folder
-from paneproof.mux.base import AgentHost
+from paneproof.mux.base import AgentHost, Multiplexer
 from paneproof.mux.herdr import Herdr
 from paneproof.screen.safe import quoted
 
@@ -19,7 +20,7 @@ StrPath = str | os.PathLike[str]
 
 
 class Context:
-    """The foreman's global options. Whatever is left out follows its rules and Herdr's."""
+    """The global options. A server that is left out is found by its own program's rules."""
 
     def __init__(
         self,
@@ -28,15 +29,27 @@ class Context:
         config: StrPath | None = None,
         herdr_bin: StrPath | None = None,
         socket: StrPath | None = None,
+        tmux_socket: StrPath | None = None,
         now: str | None = None,
         trace: Callable[[str], None] | None = None,
     ) -> None:
         self.now = _timestamp(now)
+        self._tmux_socket, self._trace = _text(tmux_socket), trace
         self.paths = Paths(_text(state), _text(config))
         program = _text(herdr_bin) or os.environ.get("FOREMAN_HERDR_BIN") or None
         self.herdr: AgentHost = Herdr(_text(socket), program, trace)
         # The program that was named, in a form that works from any folder.
         self.herdr_program = os.path.abspath(program) if program and os.sep in program else program
+
+    @cached_property
+    def tmux(self) -> Multiplexer:
+        from paneproof.mux.tmux import Tmux  # The commands for Herdr alone need not load it.
+
+        return Tmux(self._tmux_socket, self._trace)
+
+    def multiplexer(self, name: str) -> Multiplexer:
+        """The server of this kind: "tmux" or "herdr"."""
+        return self.tmux if name == "tmux" else self.herdr
 
     @property
     def shelf(self) -> Shelf:

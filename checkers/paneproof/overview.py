@@ -37,7 +37,7 @@ def status(context: Context | None = None, *, prompt_endings: Sequence[str] = ()
     context = context or Context()
     state, gate = LiveState(context.paths.state), Gate(context.paths.state, read_only=True)
     report = _Report(context, state, gate, prompt_endings)
-    for row in unsettled.unsettled(state):
+    for row in state.unsettled():
         kind = "recovery" if state.outcome(row) else "dispatch"
         report.add(kind, row["id"], pane_id_of(row), partial(report.dispatch, row))
     for row in gate.pending:

@@ -1,4 +1,4 @@
-"""What paneproof knows of each coding agent. These modules are pure.
+"""What paneproof knows of each coding agent. All is pure but the `_records` modules.
 
 To add one, write a subclass of `base.Agent` in a module of its name, and list it in `KINDS`.
 """

@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-from paneproof.agents.composer import Composer, Markers
+from paneproof.agents.composer import AgentScreen, Composer, Markers
 from paneproof.agents.limits import Usage, UsageError
-from paneproof.core.model import Command, Json, Role
+from paneproof.core.model import Command, Json, Pending, Process, Role, Stream, Work
 
 _MAX_ROW = 1000  # wider than any terminal; it bounds the work that a pattern can do
 _PLAIN_VALUE = r"[\w./:\[\]=@,-]{1,128}"
@@ -22,6 +22,10 @@ class Agent:
     banner: ClassVar[str | None] = None  # a pattern for the first rows of its transcript
     starter: ClassVar[Json]  # its worker kind in a starter config, less what `markers` gives
     probe_env: ClassVar[Mapping[str, str]] = {}
+    # Whether a module `<kind>_records` has `read_records(process, look) -> Records | Unknown`.
+    has_records: ClassVar[bool] = False
+    config_variable: ClassVar[str] = ""  # the one that names its config folder
+    prunes_conversations: ClassVar[bool] = False  # If so, an archive keeps each as well.
     bypass_flag: ClassVar[str]  # the one that skips its permission dialogs
     # The options that can hold neither a secret nor a prompt, without a value and with one.
     safe_switches: ClassVar[frozenset[str]] = frozenset()
@@ -57,6 +61,19 @@ class Agent:
             elif re.fullmatch(r"--[a-zA-Z][a-zA-Z-]{1,48}|-[a-zA-Z]", name):
                 dropped.append(name)
         return Command(sha256, Role.AGENT, self.kind, tuple(kept), tuple(dict.fromkeys(dropped)))
+
+    def resume_arguments(self, conversation: str | None, options: Sequence[str]) -> list[str]:
+        """The arguments that bring this conversation back, or with None offer the choice."""
+        raise NotImplementedError
+
+    def work_shown(self, screen: AgentScreen) -> list[Pending]:
+        """The signs of work around its empty composer."""
+        near = "\n".join([*[row for row in screen.above if row.strip()][-4:], screen.footer])
+        return [Pending(Work.TURN, "is in the middle of a turn")] * ("esc to interrupt" in near)
+
+    def is_standing_helper(self, child: Process) -> bool:
+        """Whether a child only serves the agent, as an MCP or language server on its pipes does."""
+        return child.stdin is child.stdout is Stream.PIPE or child.name == "caffeinate"
 
     def is_safe(self, option: str, value: str) -> bool:
         """Whether an archive may keep this option with this value."""

@@ -1,6 +1,7 @@
 """Claude Code."""
 
 import re
+from collections.abc import Sequence
 from typing import ClassVar
 
 from paneproof.agents.base import Agent
@@ -33,12 +34,17 @@ class Claude(Agent):
     }
     # It would otherwise draw a predicted prompt in its composer.
     probe_env: ClassVar = {"CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": "false"}
+    has_records = prunes_conversations = True
+    config_variable = "CLAUDE_CONFIG_DIR"
     bypass_flag = "--dangerously-skip-permissions"
     safe_switches = frozenset({bypass_flag})
     safe_options = frozenset({"--model", "--effort", "--permission-mode"})
 
     def tier_arguments(self, model: str, effort: str | None) -> list[str]:
         return ["--model", model, *(["--effort", effort] if effort else [])]
+
+    def resume_arguments(self, conversation: str | None, options: Sequence[str]) -> list[str]:
+        return [*options, "--resume", *([conversation] if conversation else [])]
 
     def read_limits(self, rows: list[str]) -> Usage:
         windows = {}

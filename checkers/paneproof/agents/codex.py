@@ -1,12 +1,13 @@
 """Codex."""
 
 import re
+from collections.abc import Sequence
 from typing import ClassVar
 
 from paneproof.agents.base import Agent
 from paneproof.agents.composer import Composer, Markers
 from paneproof.agents.limits import NUMBER, Usage, UsageError, used_window
-from paneproof.core.model import Json
+from paneproof.core.model import Command, Json, Role
 from paneproof.screen.flat import flat
 from paneproof.screen.styles import FRAME, Row
 
@@ -46,12 +47,22 @@ class Codex(Agent):
         "clear_prompt": "/new",
         "tier": {"model": "gpt-6-sol", "effort": "low"},
     }
+    has_records = True
+    config_variable = "CODEX_HOME"
     bypass_flag = "--dangerously-bypass-approvals-and-sandbox"
     safe_switches = frozenset({bypass_flag, "--no-alt-screen", "--search"})
     safe_options = frozenset({"-m", "--model", "-a", "--ask-for-approval", "-s", "--sandbox"})
 
     def tier_arguments(self, model: str, effort: str | None) -> list[str]:
         return ["-m", model, *(["-c", f"model_reasoning_effort={effort}"] if effort else [])]
+
+    def resume_arguments(self, conversation: str | None, options: Sequence[str]) -> list[str]:
+        return ["resume", *options, *([conversation] if conversation else [])]
+
+    def read_command(self, sha256: str, arguments: Sequence[str]) -> Command:
+        if arguments[:1] == ["app-server"]:
+            return Command(sha256, Role.DAEMON, self.kind)
+        return super().read_command(sha256, arguments)
 
     def read_limits(self, rows: list[str]) -> Usage:
         rows = [row.strip(FRAME + " ") for row in rows]

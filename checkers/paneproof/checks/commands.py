@@ -1,7 +1,9 @@
 """Says what a command line is, so that its words need never be kept."""
 
 import re
+import shlex
 from collections.abc import Sequence
+from itertools import dropwhile
 from posixpath import basename
 
 from paneproof import agents
@@ -11,6 +13,11 @@ _SHELLS = {"sh", "bash", "dash", "zsh", "fish", "ksh", "mksh", "csh", "tcsh"}
 _SHELLS |= {"elvish", "xonsh", "nu", "pwsh"}
 _TAKES_A_VALUE = {"--rcfile", "--init-file", "-o", "+o", "-O", "+O", "-C", "--init-command"}
 _RUNS_A_COMMAND = r"-[A-Za-z]*c[A-Za-z]*|--command.*"
+# Programs that run one other, and then exit.
+_LAUNCHERS = {"caffeinate", "npx", "bunx", "pnpx", "time", "timeout", "systemd-inhibit"}
+_RUNTIMES = {"node", "bun"}
+_SETS_UP = {"cd", "export", "unset", "source", "."}
+_MAX_SCRIPT = 1 << 17  # characters, which is all that Linux allows one argument
 _GIT_STATUS = r"(.*/)?gitstatusd(-[\w.-]+)? (.* )?-G v?\d\S*( .*)?"
 
 
@@ -22,6 +29,8 @@ def read_command(argv: Sequence[str]) -> Command:
         return agent.read_command(sha256, words[1:])
     if _is_interactive_shell(words):
         return Command(sha256, Role.SHELL)
+    if _is_launcher(words):
+        return Command(sha256, Role.LAUNCHER)
     if "gitstatusd" in words[0] and re.fullmatch(_GIT_STATUS, " ".join(words)[:4096]):
         return Command(sha256, Role.GIT_STATUS)
     return Command(sha256)
@@ -39,3 +48,37 @@ def _is_interactive_shell(argv: Sequence[str]) -> bool:
         elif not argument.startswith(("-", "+")) or re.fullmatch(_RUNS_A_COMMAND, argument):
             return False
     return True
+
+
+def _is_launcher(argv: Sequence[str]) -> bool:
+    program, *rest = [basename(word) for word in argv[:2]]
+    if program in _RUNTIMES and rest:  # npm installs a script that starts the agent's binary.
+        return agents.of_program(rest[0].removesuffix(".js")) is not None
+    if program.lstrip("-") in _SHELLS and len(argv) > 2 and re.fullmatch(r"-[il]*c[il]*", argv[-2]):
+        return _runs_one_program(argv[-1])
+    # npx writes its whole command line into its title.
+    return program in _LAUNCHERS or " ".join(argv).startswith("npm exec ")
+
+
+def _runs_one_program(script: str) -> bool:
+    """Whether a shell's script does nothing else but set up first, and become a shell afterwards."""
+    if len(script) > _MAX_SCRIPT or re.search(r"[\n`]|\$\(", script):
+        return False
+    lexer = shlex.shlex(script, posix=True, punctuation_chars=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    commands: list[list[str]] = [[]]
+    try:
+        for word in lexer:
+            if word in (";", "&&"):
+                commands.append([])
+            elif word and not word.strip("();<>|&"):
+                return False
+            else:
+                commands[-1].append(word)
+    except ValueError:
+        return False
+    commands = list(dropwhile(lambda words: words[0] in _SETS_UP, filter(None, commands)))
+    if len(commands) == 2:
+        last = [word.replace("$SHELL", "sh") for word in commands[1] if word != "exec"]
+        return bool(last) and _is_interactive_shell(last)
+    return len(commands) == 1 and commands[0][0] != "eval"

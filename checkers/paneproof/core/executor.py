@@ -6,11 +6,13 @@
 4. Look again, with the evidence read afresh, and prove it all again, of the same root process.
 5. Glance at the pane. If it differs from the look that was just proved, go back to step 4.
 6. Close it, and confirm that the pane and its root process are gone.
+7. End what the close left of the processes that were proved to be no work.
 
 A caller hands in a `Request`, which holds no look and no proof. Each step runs for a whole batch
 before the next begins, and one pane's failure does not stop the rest.
 """
 
+import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -22,7 +24,7 @@ from msgspec.structs import replace
 from paneproof.archive.write import ArchiveName, Shelf
 from paneproof.checks.gone import Trace, survivor
 from paneproof.core.errors import MultiplexerError, PaneproofError, Refused
-from paneproof.core.model import Json, Look, Observation, Screen, Subject, Unknown, Vacancy
+from paneproof.core.model import Json, Look, Observation, Process, Records, Role, Screen, Subject, Unknown, Vacancy
 from paneproof.core.observer import are_unchanged, look_at_all
 from paneproof.core.policy import C, Clearance, Policy
 from paneproof.core.silence import SilenceGuard
@@ -33,6 +35,7 @@ from paneproof.screen.escapes import content_of
 
 ATTEMPTS = 8  # A prompt's clock or an agent's animation can move between two reads.
 CONFIRM_SECONDS = 3.0
+_GRACE_SECONDS = 2.0  # for a process to act on a signal, before it gets a firmer one
 _PAUSE = 0.05  # between two looks at a pane that may yet come to rest
 
 
@@ -106,6 +109,8 @@ def close_all(
         batch.prove_again_and_close(group, shelf)
         on_progress(len(group))
     batch.confirm(batch.open(requests))
+    closed = [each.look for each in batch.report.values() if each.closed_now and not each.error]
+    _end_leftovers([each for look in closed if isinstance(look, Look) for each in look.at_stake])
     return batch.report
 
 
@@ -199,7 +204,7 @@ class _Batch(Generic[C]):
             patient = []
             for group in self.groups(requests):
                 with self.failing(group), self._silence.step():
-                    looks = look_at_all(self.mux, [(each.subject, each.recorded) for each in group])
+                    looks = look_at_all(self.mux, [(each.subject, each.recorded) for each in group], records=True)
                     for request, look in zip(group, looks, strict=True):
                         with self.failing([request]):
                             if not self._clear(request, look, time.monotonic() - start):
@@ -247,7 +252,7 @@ class _Batch(Generic[C]):
         ready = {
             request: (look.pane, screen)
             for request, look in steady.items()
-            if (screen := screens.get(request.subject.pane_id)) and screen == look.screen
+            if (screen := screens.get(request.subject.pane_id)) and _shows_the_same(screen, look.screen)
         }
         results = dict(zip(ready, self.mux.close(list(ready.values())), strict=True))
         for request, result in results.items():
@@ -281,9 +286,31 @@ def _identity(look: Look) -> object:
     return look.pane.terminal_id, look.root
 
 
-def _content(look: Observation) -> str:
+def _shows_the_same(now: Screen, then: Screen | Unknown) -> bool:
+    """The stamp also moves with the output of a pane's neighbours."""
+    return isinstance(then, Screen) and replace(now, stamp=then.stamp) == then
+
+
+def _content(look: Observation) -> object:
+    """What an archive must hold of a pane: its text, and its agent's conversations."""
     shown = isinstance(look, Look) and look.screen
-    return content_of(shown.text) if isinstance(shown, Screen) else ""
+    text = content_of(shown.text) if isinstance(shown, Screen) else ""
+    records = isinstance(look, Look) and look.records
+    return text, records.conversations if isinstance(records, Records) else ()
+
+
+def _end_leftovers(left: list[Process]) -> None:
+    """tmux only hangs up, and neither server signals a helper that has a session of its own."""
+    for number in (signal.SIGHUP, signal.SIGTERM, signal.SIGKILL):
+        deadline = time.monotonic() + _GRACE_SECONDS
+        for process in left:
+            # An agent has had its hang-up, and a second one could cut its last writes short.
+            if number != signal.SIGHUP or process.command.role is not Role.AGENT:
+                processes.send_signal(process, number)
+        while left := [each for each in left if _may_be_alive(Trace(each.pid, each.birth))]:
+            if time.monotonic() > deadline:
+                break
+            time.sleep(0.005)
 
 
 def _may_be_alive(trace: Trace) -> bool:

@@ -13,6 +13,7 @@ from typing import Any, Final
 from msgspec import Struct
 
 Json = dict[str, Any]  # a JSON object that has passed its schema, or is about to be written
+TIME_STEP = 8  # seconds; a terminal's times can be behind by up to this much
 
 
 class Absent(Enum):
@@ -130,7 +131,7 @@ class Pane(Struct, frozen=True):
 
     id: str  # its id now, which is not the one asked for if that has become an alias
     terminal_id: str  # unlike the id, never issued twice
-    workspace: str  # the id of its workspace or window
+    workspace: str  # Herdr's workspace, or tmux's session
     name: str
     folder: str
     title: str
@@ -139,8 +140,15 @@ class Pane(Struct, frozen=True):
     foreground_group: int | None
     takes_others: bool | Unknown  # whether its close would close other panes too
     in_view: bool = False
-    dead: bool = False  # its root process has ended, and the multiplexer keeps the screen
+    dead: bool = False  # Its root process has ended, and the multiplexer keeps the screen.
     agent: Registration | None = None
+    active_at: float | None = None  # There has been no output since then, if the multiplexer knows.
+
+
+class Cursor(Struct, frozen=True):
+    column: int
+    rows_below: int
+    width: int  # of the pane
 
 
 class Screen(Struct, frozen=True, tag=True, omit_defaults=True):
@@ -149,6 +157,55 @@ class Screen(Struct, frozen=True, tag=True, omit_defaults=True):
     pane_id: str
     text: str
     truncated: bool
+    cursor: Cursor | None = None
+    covered: str = ""  # the rows that a full-screen program hides, if the multiplexer gives them
+    stamp: str = ""  # what a conditional close compares; only its adapter knows the meaning
+
+
+class Terminal(Struct, frozen=True, tag=True):
+    """What the kernel says of a pane's terminal."""
+
+    device: str
+    line_mode: bool  # A line editor or an agent turns this off while it waits for keys.
+    has_unread: bool  # whether keys wait that no process has read yet
+    read_at: int | None  # when a key was last read, in microseconds; None if that cannot be told
+    written_at: float
+
+
+class Work(StrEnum):
+    """The kinds of thing that an agent can be doing, or be waiting to do."""
+
+    TURN = "turn"
+    DIALOG = "dialog"
+    QUEUED = "queued"  # a prompt that waits to be sent
+    BACKGROUND = "background"  # a command or a subagent
+    SCHEDULE = "schedule"
+    GOAL = "goal"
+    TEAM = "team"  # a live teammate or lead
+    REMOTE = "remote"  # remote control
+
+
+class Pending(Struct, frozen=True):
+    work: Work
+    words: str  # They finish the sentence "Codex ...", and quote no prompt and no command.
+
+
+class Conversation(Struct, frozen=True):
+    id: str
+    path: str | None  # None if it should be on disk and is not
+
+
+class Records(Struct, frozen=True, tag=True, omit_defaults=True):
+    """What an agent's own files say of one of its processes."""
+
+    pid: int
+    was_used: bool  # whether the process may ever have held a conversation, even a cleared one
+    conversations: tuple[Conversation, ...] = ()  # each that may be the pane's; none if it is new
+    pending: tuple[Pending, ...] = ()
+    active_at: float | None = None  # the end of its last turn or background command, or its start
+    config_folder: str | None = None  # if its environment names one
+    options: tuple[str, ...] | None = None  # safe options for a resume, if it knows better ones
+    jobs: tuple[int, ...] = ()  # children that are work, however much they look like helpers
 
 
 class Caller(Struct, frozen=True):
@@ -184,12 +241,14 @@ class Look(Struct, frozen=True, tag=True):
     caller: Caller
     pane: Pane
     screen: Screen | Unknown
+    terminal: Terminal | Unknown = Unknown("The terminal was not examined.")
+    records: Records | Unknown = Unknown("The agent's records were not read.")
 
     @property
     def root_process(self) -> Process | None:
         """The pane's root process, if the multiplexer and the process table both show it."""
         process = holder_of(self, self.pane.root_pid)
-        return process if process and process.session == process.pid else None
+        return process if process and process.session == process.pid and not self.pane.dead else None
 
     @property
     def root(self) -> Root | None:
@@ -204,10 +263,20 @@ class Look(Struct, frozen=True, tag=True):
         and so does all below it.
         """
         table, root = known_processes(self), self.pane.root_pid
+        if self.pane.dead and holder_of(self, root):
+            return []  # The id has been issued again, which happens only once its session is empty.
         daemons = [p.pid for p in table if p.command.role is Role.DAEMON and p.session != root]
         members = family(table, (each.pid for each in table if each.session == root))
         members -= family(table, daemons)
         return [each for each in table if each.pid in members]
+
+    @property
+    def agent_process(self) -> Process | None:
+        """The one agent in the foreground. Its own forks, which look the same, do not count."""
+        found = [each for each in self.foreground if each.command.role is Role.AGENT]
+        below = family(self.at_stake, (each.pid for each in found))
+        outermost = [each for each in found if each.parent not in below]
+        return outermost[0] if len(outermost) == 1 else None
 
     @property
     def foreground(self) -> list[Process]:

@@ -1,21 +1,44 @@
-"""Looks at panes: the multiplexer's word, then the process table, and the screen last."""
+"""Looks at panes: the multiplexer's word, the processes, the screen, and then the terminal.
+
+The terminal comes after the screen, so that it knows of every key that the screen can show.
+"""
 
 from collections.abc import Iterable, Sequence
+from importlib import import_module
 
-from paneproof.core.model import Caller, Look, Observation, Subject, Unknown, Vacancy
-from paneproof.host import processes
+import psutil
+from msgspec.structs import replace
+
+from paneproof import agents
+from paneproof.core.model import Caller, Look, Observation, Records, Subject, Terminal, Unknown, Vacancy
+from paneproof.host import processes, terminals
 from paneproof.mux.base import Multiplexer
 
 
-def look_at(mux: Multiplexer, subject: Subject, recorded: Iterable[int] = ()) -> Observation:
+def look_at(
+    mux: Multiplexer, subject: Subject, recorded: Iterable[int] = (), *, records: bool = False
+) -> Observation:
     """`recorded` are the ids of processes to report on, wherever they are."""
-    return look_at_all(mux, [(subject, recorded)])[0]
+    return look_at_all(mux, [(subject, recorded)], records=records)[0]
 
 
 def look_at_all(
-    mux: Multiplexer, wanted: Sequence[tuple[Subject, Iterable[int]]]
+    mux: Multiplexer, wanted: Sequence[tuple[Subject, Iterable[int]]], *, records: bool
 ) -> list[Observation]:
-    """One look at each subject, in as few calls as the multiplexer allows."""
+    """One look at each subject. With `records`, each agent's own files are read too."""
+    looks = _look(mux, wanted)
+    if any(isinstance(look, Look) and isinstance(look.screen, Unknown) for look in looks):
+        looks = _look(mux, wanted)  # A pane may have closed between two of the calls.
+    return [_with_records(look) if records else look for look in looks]
+
+
+def are_unchanged(looks: Sequence[Look]) -> list[bool]:
+    """A glance, much quicker than a look: whether each pane has no new process and no new key."""
+    quiet = processes.gained_none(looks)
+    return [ok and _has_same_input(look.terminal) for look, ok in zip(looks, quiet, strict=True)]
+
+
+def _look(mux: Multiplexer, wanted: Sequence[tuple[Subject, Iterable[int]]]) -> list[Observation]:
     caller = Caller(processes.lineage(), *mux.caller())
     subjects = [subject for subject, _ in wanted]
     panes = mux.panes([subject.pane_id for subject in subjects if subject.pane_id])
@@ -23,22 +46,35 @@ def look_at_all(
     roots = [pane.root_pid if (pane := panes.get(each.pane_id)) else None for each in subjects]
     tables = processes.tables(roots, [recorded for _, recorded in wanted])
     screens = mux.screens(list(panes))
+    ttys = terminals.of_processes([p.root_pid for p in panes.values() if p.root_pid and not p.dead])
     looks: list[Observation] = []
     for subject, table in zip(subjects, tables, strict=True):
-        agents = tuple(
-            each
-            for each in registered
-            if each.name == subject.agent or each.pane_id == subject.pane_id
-        )
-        if pane := panes.get(subject.pane_id):
-            unread = Unknown(f"Pane {subject.pane_id} has no running terminal.")
-            screen = screens.get(subject.pane_id, unread)
-            looks.append(Look(subject, agents, table, caller, pane, screen))
+        name, pane_id = subject.agent, subject.pane_id
+        ours = tuple(each for each in registered if each.name == name or each.pane_id == pane_id)
+        if pane := panes.get(pane_id):
+            nothing = Unknown(f"Pane {pane_id} has no running terminal.")
+            screen, terminal = screens.get(pane_id, nothing), ttys.get(pane.root_pid or 0, nothing)
+            looks.append(Look(subject, ours, table, caller, pane, screen, terminal))
         else:
-            looks.append(Vacancy(subject, agents, table, caller))
+            looks.append(Vacancy(subject, ours, table, caller))
     return looks
 
 
-def are_unchanged(looks: Sequence[Look]) -> list[bool]:
-    """A glance, much quicker than a look: for each, whether the kernel shows nothing new."""
-    return processes.gained_none(looks)
+def _with_records(look: Observation) -> Observation:
+    process = look.agent_process if isinstance(look, Look) else None
+    agent = agents.get(process.command.agent) if process and process.command.agent else None
+    if not (isinstance(look, Look) and agent and agent.has_records):
+        return look
+    reader = import_module(f"paneproof.agents.{agent.kind}_records")
+    try:
+        records: Records | Unknown = reader.read_records(process, look)
+    except (OSError, psutil.Error) as error:
+        records = Unknown(f"The records of {agent.title} cannot be read: {error}.")
+    return replace(look, records=records)
+
+
+def _has_same_input(then: Terminal | Unknown) -> bool:
+    if isinstance(then, Unknown):
+        return True  # Whether that will do is for the policy to say.
+    now = terminals.read(then.device)
+    return isinstance(now, Terminal) and replace(now, written_at=then.written_at) == then

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 
 class Rule(NamedTuple):
+    """One cause of a refusal."""
+
     code: str
     name: str
     why: str
@@ -20,6 +22,7 @@ GROUPS = {
     "PP5": "Pane, processes and screen",
     "PP6": "Probes",
     "PP7": "Receipts",
+    "PP8": "Any pane",
 }
 
 
@@ -28,13 +31,13 @@ def _rule(code: str, name: str, why: str, help: str, error: str = "usage_error")
     return RULES[code]
 
 
-_DISMISS = (
-    "run `paneproof dismiss DISPATCH --reason TEXT` "
-    "(on the foreman's state, settle the dispatch with the foreman)."
+# How the help of a rule ends if it can stop a recovery for good. A command that knows the dispatch
+# puts in its id, and one that judges an ordinary pane leaves the sentence out.
+GIVE_UP = (
+    "To give up on the dispatch and close its pane on proof that it is idle, run "
+    "`paneproof dismiss DISPATCH --close`."
 )
-_THEN_DISMISS = f"Then {_DISMISS}"
-_ELSE_BY_HAND = f"Otherwise keep what matters and close the pane in Herdr yourself. {_THEN_DISMISS}"
-_BY_HAND = f"Look at the pane, keep what matters, and close it in Herdr yourself. {_THEN_DISMISS}"
+_BY_HAND = f"Look at the pane, and keep what matters. {GIVE_UP}"
 _RESTORE = "Restore the file from a backup. paneproof has left it as it was."
 
 FILE_UNREADABLE = _rule(
@@ -126,13 +129,13 @@ TURN_STARTED = _rule(
     "PP205",
     "turn-started",
     "A turn that started may have changed files, whatever the screen shows now.",
-    "Let the worker finish, or review what it did. Then close its pane in Herdr yourself.",
+    "Let the worker finish, or review what it did. Then `paneproof close` can close its pane.",
 )
 ALREADY_SETTLED = _rule(
     "PP206",
     "already-settled",
     "The dispatch was settled in another way, so there is nothing to recover.",
-    "If its pane is still open, look at it and close it in Herdr yourself.",
+    "If its pane is still open, `paneproof close` can close it.",
 )
 WORKER_HAS_HISTORY = _rule(
     "PP207",
@@ -144,13 +147,13 @@ REPORT_RECORDED = _rule(
     "PP208",
     "report-recorded",
     "A report or a refusal on the dispatch shows that the worker answered.",
-    "The dispatch was delivered. Review the answer, and then close the pane in Herdr yourself.",
+    "The dispatch was delivered. Review the answer, and then `paneproof close` the pane.",
 )
 REPORT_EXISTS = _rule(
     "PP209",
     "report-exists",
     "Anything at the report's path may be this worker's output.",
-    f"Read it. If it is another worker's, move it away and run the command again. {_ELSE_BY_HAND}",
+    f"Read it. If it is another worker's, move it away and run the command again. {GIVE_UP}",
 )
 RECORD_CHANGED = _rule(
     "PP210",
@@ -163,13 +166,13 @@ SNAPSHOT_REPLACED = _rule(
     "PP211",
     "snapshot-replaced",
     "A later snapshot cannot show that nobody used the shell in between.",
-    f"Put the original snapshot back, byte for byte, if you have it. {_ELSE_BY_HAND}",
+    f"Put the original snapshot back, byte for byte, if you have it. {GIVE_UP}",
 )
 NOT_ENROLLED = _rule(
     "PP220",
     "not-enrolled",
     "Supervision holds the report path and all that was seen of the worker.",
-    f"Restore <state>.supervision.json if you can. {_ELSE_BY_HAND}",
+    f"Restore <state>.supervision.json if you can. {GIVE_UP}",
 )
 ENROLMENT_DIFFERS = _rule(
     "PP221",
@@ -200,7 +203,7 @@ SNAPSHOT_UNREADABLE = _rule(
     "PP301",
     "snapshot-unreadable",
     "The snapshot is the only evidence of the screen before anyone could touch it.",
-    f"Point `evidence` at the original snapshot, saved as UTF-8, if you have it. {_ELSE_BY_HAND}",
+    f"Point `evidence` at the original snapshot, saved as UTF-8, if you have it. {GIVE_UP}",
 )
 UNKNOWN_ESCAPE = _rule(
     "PP302",
@@ -213,7 +216,7 @@ NO_DRAFT = _rule(
     "no-draft",
     "Only the unsent draft shows that the prompt never left the composer.",
     "If a snapshot of your own lacks only the scrollback, and nobody has used the shell, "
-    f"`paneproof capture` with --untouched takes a whole one. {_ELSE_BY_HAND}",
+    f"`paneproof capture` with --untouched takes a whole one. {GIVE_UP}",
 )
 DRAFT_INCOMPLETE = _rule(
     "PP304",
@@ -243,38 +246,45 @@ TEXT_TYPED = _rule(
     "PP308",
     "text-typed",
     "A half-typed command is someone's work, and no process list shows it.",
-    _BY_HAND,
+    f"Run the line or erase it, if it is yours. {GIVE_UP}",
+)
+LINE_UNCLEAR = _rule(
+    "PP309",
+    "line-unclear",
+    "A last line that is not surely an empty prompt may hold typed text, a heredoc or a question.",
+    "Look at the pane. If the shell is at an empty prompt, exit it yourself, or for a failed "
+    "dispatch give your word with `paneproof capture`.",
 )
 FROZEN_FILE_UNREADABLE = _rule(
     "PP320",
     "frozen-file-unreadable",
     "The prompt hash covers the frozen COMMON and brief.",
-    f"Put the frozen file back at the path shown, if you have it. {_ELSE_BY_HAND}",
+    f"Put the frozen file back at the path shown, if you have it. {GIVE_UP}",
 )
 FROZEN_FILE_CHANGED = _rule(
     "PP321",
     "frozen-file-changed",
     "The prompt hash covers every byte of the frozen COMMON and brief.",
-    f"Restore the frozen file if you can, byte for byte, line ends included. {_ELSE_BY_HAND}",
+    f"Restore the frozen file if you can, byte for byte, line ends included. {GIVE_UP}",
 )
 DRAFT_DIFFERS = _rule(
     "PP322",
     "draft-differs",
     "A draft that is not the dispatched prompt says nothing of what became of that prompt.",
-    f"If the record pairs this snapshot with the wrong dispatch, mend the record. {_ELSE_BY_HAND}",
+    f"If the record pairs this snapshot with the wrong dispatch, mend the record. {GIVE_UP}",
 )
 METADATA_DIFFERS = _rule(
     "PP323",
     "metadata-differs",
     "The model, effort and hash in the draft must be those of the dispatch.",
-    f"If the record pairs this snapshot with the wrong dispatch, mend the record. {_ELSE_BY_HAND}",
+    f"If the record pairs this snapshot with the wrong dispatch, mend the record. {GIVE_UP}",
 )
 UNKNOWN_ENDING = _rule(
     "PP324",
     "unknown-ending",
     "The prompt's last sentence is outside the hash, so it could be text that someone added.",
     "If your dispatcher does end its prompts so, pass that sentence with --prompt-ending. "
-    + _ELSE_BY_HAND,
+    + GIVE_UP,
 )
 
 SNAPSHOT_UNVOUCHED = _rule(
@@ -282,7 +292,7 @@ SNAPSHOT_UNVOUCHED = _rule(
     "snapshot-unvouched",
     "A snapshot taken now cannot show what happened since Codex exited. Only a person can say.",
     "If you know that nobody has used the shell, run the command again with --untouched. "
-    + _ELSE_BY_HAND,
+    + GIVE_UP,
 )
 
 ORIGIN_MISSING = _rule(
@@ -290,7 +300,7 @@ ORIGIN_MISSING = _rule(
     "origin-missing",
     "Without the shell that launched Codex on record, any shell could be in that pane now.",
     "If you have `herdr pane process-info` output saved while Codex ran, give it to `paneproof "
-    f"capture` with --origin-evidence, or to the record as `origin_evidence`. {_ELSE_BY_HAND}",
+    f"capture` with --origin-evidence, or to the record as `origin_evidence`. {GIVE_UP}",
 )
 ORIGIN_ARCHIVE_UNREADABLE = _rule(
     "PP402",
@@ -302,7 +312,7 @@ ORIGIN_ARCHIVE_DIFFERS = _rule(
     "PP403",
     "origin-archive-differs",
     "Only an archive that shows the verified Codex in its pane ties that shell to the dispatch.",
-    f"Use an archive saved while this Codex ran, not after its exit. {_ELSE_BY_HAND}",
+    f"Use an archive saved while this Codex ran, not after its exit. {GIVE_UP}",
 )
 ORIGINS_DISAGREE = _rule(
     "PP404",
@@ -315,7 +325,7 @@ PANE_MISSING = _rule(
     "PP501",
     "pane-missing",
     "A pane that vanished before the first proof took its evidence with it.",
-    f"The work is unknown. To record that, {_DISMISS}",
+    "The work is unknown. To record that, run `paneproof dismiss DISPATCH`.",
     "herdr_error",
 )
 WRONG_SESSION = _rule(
@@ -348,13 +358,13 @@ AGENT_PRESENT = _rule(
     "agent-present",
     "An agent that is alive, or another one in its pane, may be working.",
     "Look at the agent. If it is working, let it finish. If it is starting or has only just "
-    "exited, run the command again shortly. " + _ELSE_BY_HAND,
+    "exited, run the command again shortly. " + GIVE_UP,
 )
 PROCESSES_UNKNOWN = _rule(
     "PP510",
     "processes-unknown",
-    "A close kills the shell's whole session, and only the process table shows that session.",
-    "Run paneproof on the machine, in the container and as the user that run Herdr.",
+    "A close can kill the pane's whole session, and only the process table shows that session.",
+    "Run paneproof on the machine, in the container and as the user that run the pane.",
     "herdr_error",
 )
 SHELL_REPLACED = _rule(
@@ -362,7 +372,7 @@ SHELL_REPLACED = _rule(
     "shell-replaced",
     "After a restart, or in another session, the same pane id names another terminal.",
     "Check that this is the right Herdr session. If it is, the worker's pane is gone and this is "
-    f"another: leave it open, and {_DISMISS}",
+    "another: leave it open, and run `paneproof dismiss DISPATCH`.",
 )
 SHELL_TOO_YOUNG = _rule(
     "PP512",
@@ -374,7 +384,7 @@ FOREGROUND_BUSY = _rule(
     "PP513",
     "foreground-busy",
     "A program in the foreground is work.",
-    "Let it finish, and run the command again.",
+    "Let it finish or quit it, and run the command again.",
     "herdr_error",
 )
 NOT_A_SHELL = _rule(
@@ -386,33 +396,45 @@ NOT_A_SHELL = _rule(
 BACKGROUND_PROCESS = _rule(
     "PP515",
     "background-process",
-    "Herdr lists only the foreground, yet its close kills background, stopped and nohup jobs.",
+    "No multiplexer lists background, stopped and nohup jobs, yet a close can kill them.",
     "Let the process finish, or end it if it is yours to end. Then run the command again.",
+)
+SHELL_BUSY = _rule(
+    "PP516",
+    "shell-busy",
+    "A `read`, or a loop of builtins, shows in no list of processes.",
+    "Let the shell come back to its prompt, and run the command again.",
+)
+TERMINAL_UNKNOWN = _rule(
+    "PP517",
+    "terminal-unknown",
+    "Only the terminal's mode shows whether a shell or an agent is waiting for keys.",
+    "Run paneproof on the machine, in the container and as the user that run the pane.",
+    "herdr_error",
 )
 SCREEN_UNREADABLE = _rule(
     "PP520",
     "screen-unreadable",
     "Herdr reports a failed rendering as an empty screen.",
-    "Run the command again. If the screen was cleared, close the pane in Herdr yourself. "
-    "Then `paneproof status` says what is left.",
+    "Run the command again. If the screen is blank, press Enter in the pane first.",
     "herdr_error",
 )
 SCREEN_CHANGED = _rule(
     "PP521",
     "screen-changed",
-    "A screen that differs from its snapshot has been typed in or written to.",
-    "Look at the pane. If the text is yours and unsent, erase it and run the command again. "
-    "A resize can also make a shell redraw its prompt. " + _ELSE_BY_HAND,
+    "A key that was read, or a screen that differs, shows that someone has used the pane.",
+    "Look at the pane, and keep what matters. Once a key has been read there, erasing the text "
+    f"does not clear it for a recovery. {GIVE_UP}",
 )
 PANE_STILL_THERE = _rule(
     "PP530",
     "pane-still-there",
     "A dispatch may be given up only when nothing of it can still be running.",
-    "Look at the pane, keep what matters, close it in Herdr yourself, and run the command again.",
+    _BY_HAND,
 )
 
 _PROBE_BY_HAND = (
-    "Look at the pane, keep what matters, and close it in Herdr yourself. "
+    "Look at the pane, keep what matters, and exit the agent and its shell. "
     "Then `paneproof resolve-probe` lifts the gate."
 )
 PROBE_UNKNOWN = _rule(
@@ -464,7 +486,7 @@ SESSION_CHANGED = _rule(
 AGENT_BUSY = _rule(
     "PP608",
     "agent-busy",
-    "An agent that is working, blocked or in an unknown state may be in the middle of a turn.",
+    "An agent that is working or blocked may be in the middle of a turn.",
     "Look at the pane. When the agent is idle, run the command again.",
     "herdr_error",
 )
@@ -508,7 +530,7 @@ LAUNCH_UNPROVED = _rule(
     "PP620",
     "launch-unproved",
     "A pane that got no input from us may be closed only while it shows nothing but the launch.",
-    "Look at the pane, and close it in Herdr yourself. Then `paneproof status` says what is left.",
+    "Look at the pane, and exit its shell. Then `paneproof status` says what is left.",
     "herdr_error",
 )
 
@@ -532,4 +554,108 @@ RECEIPT_ALTERED = _rule(
     "A receipt must still say what was proved and done.",
     _RESTORE,
     "state_error",
+)
+
+NO_SUCH_PANE = _rule(
+    "PP801",
+    "no-such-pane",
+    "The id may be mistyped or of another server, or it may have gone to a new pane.",
+    "`paneproof check` lists the panes, with their ids.",
+)
+PINNED = _rule(
+    "PP802",
+    "pinned",
+    "Someone has said that this pane must stay.",
+    "If it need not any more, run `paneproof unpin` on it.",
+)
+CLAIMED = _rule(
+    "PP803",
+    "claimed",
+    "A worker or a probe that looks idle is still its dispatcher's.",
+    "`paneproof status` says what it waits for, and gives the next command.",
+)
+CLAIMS_UNREADABLE = _rule(
+    "PP804",
+    "claims-unreadable",
+    "A state that cannot be read may claim any of Herdr's panes.",
+    "Mend the file, or restore it from a backup. `paneproof lint` says what is wrong with it.",
+    "state_error",
+)
+COMMAND_WAITS = _rule(
+    "PP805",
+    "command-waits",
+    "The shell would run the rest of its command line once the agent has exited.",
+    "Exit the agent yourself, and let the rest run.",
+)
+DRAFT_SHOWN = _rule(
+    "PP806",
+    "draft-shown",
+    "An agent that exits prints what it never sent, and that may be the only copy.",
+    "Copy the draft if it matters, run `clear` in the pane, and run the command again.",
+)
+RECORDS_UNREADABLE = _rule(
+    "PP810",
+    "records-unreadable",
+    "Only an agent's own records show an open turn, a schedule, and what can be resumed.",
+    "If the agent has just started, try again. Otherwise exit it yourself.",
+)
+TURN_OPEN = _rule(
+    "PP811",
+    "turn-open",
+    "An agent can think for minutes and show nothing new.",
+    "Let the turn finish, and run the command again.",
+)
+BACKGROUND_WORK = _rule(
+    "PP812",
+    "background-work",
+    "A background command or a subagent runs on after its turn has ended.",
+    "Let it finish or stop it in the agent, and run the command again.",
+)
+PROMPT_SCHEDULED = _rule(
+    "PP813",
+    "prompt-scheduled",
+    "A scheduled prompt shows nowhere on the screen, and it fires only while its agent lives.",
+    "Let it fire or ask the agent to delete it, and run the command again.",
+)
+GOAL_SET = _rule(
+    "PP814",
+    "goal-set",
+    "An agent with a goal starts new turns by itself.",
+    "Let it reach the goal or clear the goal, and run the command again.",
+)
+TEAM_ALIVE = _rule(
+    "PP815",
+    "team-alive",
+    "An idle lead waits for its teammates, and an idle teammate for its lead.",
+    "Let the team finish and shut down, and run the command again.",
+)
+REMOTE_CONTROL = _rule(
+    "PP816",
+    "remote-control",
+    "Someone may be using this agent from another device.",
+    "Turn remote control off in the agent, and run the command again.",
+)
+CONVERSATION_MISSING = _rule(
+    "PP817",
+    "conversation-missing",
+    "A conversation that is not on disk lives only in the agent, and cannot be resumed.",
+    "Copy what matters from the pane, and exit the agent yourself.",
+)
+IN_VIEW = _rule(
+    "PP820",
+    "in-view",
+    "Someone may be reading a pane that is in view.",
+    "`paneproof close` closes it all the same, if it holds no work.",
+)
+NOT_DUE = _rule(
+    "PP821",
+    "not-due",
+    "Whoever used a pane a short while ago may come back to it.",
+    "Give `sweep` a shorter --idle, or name the pane to `paneproof close`.",
+)
+SCROLLBACK_CUT = _rule(
+    "PP822",
+    "scrollback-cut",
+    "Herdr gives only the last 1,000 rows, and a shell's output is kept nowhere else.",
+    "If the older rows do not matter, name the pane to `paneproof close`.",
 )

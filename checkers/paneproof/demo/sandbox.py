@@ -56,6 +56,7 @@ def _log_in() -> None:
 class Sandbox:
     """Implements `AgentHost`, which describes the methods. Its `codex` always fails to start."""
 
+    name, address, is_named = "herdr", "", True
     panes_per_call = 1
     ends_with_its_last_pane = False
     fault: type[MultiplexerError] = HerdrError
@@ -95,7 +96,7 @@ class Sandbox:
             self._shells.pop(pane.id).end()
         return [CloseResult.CLOSED] * len(seen)
 
-    def new_pane(self, name: str, folder: str, env: Mapping[str, str]) -> tuple[str, str]:
+    def new_pane(self, name: str, folder: str, env: Mapping[str, str], workspace: str = "") -> tuple[str, str]:
         self._opened += 1
         self._shells[pane_id := f"w{self._opened}:p1"] = _Shell(name, folder, {**self._env, **env})
         return pane_id, pane_id

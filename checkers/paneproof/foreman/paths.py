@@ -61,6 +61,13 @@ class Paths:
             _refuse_old_home("config")
         return self._choose("config")
 
+    @property
+    def all_states(self) -> list[str]:
+        """Both default states, and the one that was named."""
+        named = [given] if (given := self._given["state"]) else []
+        defaults = [default("state", owner) for owner in _OWNERS]
+        return list(dict.fromkeys(map(canonical, [*named, *defaults])))
+
     def _choose(self, kind: str) -> str:
         if given := self._given[kind]:
             return canonical(given)

@@ -121,6 +121,25 @@ class State:
         found = self._outcomes.get(dispatch["id"], [])
         return next((row for row in found if _is_launch_of(row["origin"], dispatch)), None)
 
+    def unsettled(self) -> list[Json]:
+        """Codex dispatches that never started a turn, and recoveries that never finished."""
+        members = self.supervision.members
+        return [row for row in self.dispatches.values() if self._waits(row, members)]
+
+    def is_unsettled(self, row: Json) -> bool:
+        return self._waits(row, self.supervision.members)
+
+    def _waits(self, row: Json, members: dict[str, Json]) -> bool:
+        if "dismissal" in row.get("paneproof", {}):
+            return False
+        if outcome := self.outcome(row):
+            return outcome["closure"] is None
+        if row.get("provider") != "codex" or "worker_kind" not in row:
+            return False
+        unstarted = row["status"] == "applied" and (row.get("result") or {}).get("started") is False
+        unanswered = members.get(row["id"], {}).get("active") and row.get("report") is None
+        return row["status"] in rows.PENDING or bool(unstarted and unanswered)
+
     def add_origin(self, row: Json) -> None:
         self.bootstrap["origins"].append(row)
         self._origins[row["dispatch"]].append(row)

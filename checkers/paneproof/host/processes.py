@@ -1,6 +1,7 @@
 """Reads the process table, which shows what no multiplexer does: all that lives in a pane."""
 
 import os
+import stat
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -8,9 +9,11 @@ from contextlib import suppress
 from functools import lru_cache
 
 import psutil
+from msgspec.structs import replace
 
 from paneproof.checks.commands import read_command
-from paneproof.core.model import Look, Process, Unknown, known_processes
+from paneproof.core.model import Look, Process, Stream, Unknown, known_processes
+from paneproof.host import ps
 
 Table = tuple[Process, ...] | Unknown
 
@@ -30,10 +33,12 @@ def tables(roots: Sequence[int | None], recorded: Sequence[Iterable[int]]) -> li
         return [Unknown(reason)] * len(roots)
     try:
         members = _members([root for root in roots if root])
-        return [
-            tuple(filter(None, map(_describe, sorted({*more, *members.get(root or 0, ())}))))
-            for root, more in zip(roots, recorded, strict=True)
-        ]
+        wanted = [{*more, *members.get(root or 0, ())} for root, more in zip(roots, recorded, strict=True)]
+        found = {each.pid: each for each in filter(None, map(_describe, set().union(*wanted)))}
+        _add_streams(found, [pid for pids in members.values() for pid in pids - members.keys()])
+        if sys.platform == "darwin" and found:
+            _correct_states(found)
+        return [tuple(found[pid] for pid in sorted(pids) if pid in found) for pids in wanted]
     except (OSError, psutil.Error) as error:
         return [Unknown(f"The process table cannot be read: {error}.")] * len(roots)
 
@@ -56,6 +61,18 @@ def arguments(pid: int) -> list[str]:
     with suppress(psutil.Error):
         return [_text(word) for word in psutil.Process(pid).cmdline() if word]
     return []
+
+
+def variable(pid: int, name: str) -> str | None:
+    """One variable of a process's environment. Raises `psutil.Error` if that cannot be read."""
+    return psutil.Process(pid).environ().get(name) or None
+
+
+def send_signal(process: Process, number: int) -> None:
+    """Signal this very process, if it is still alive."""
+    with suppress(OSError, psutil.Error):
+        if (now := _describe(process.pid)) and now.birth == process.birth:
+            os.kill(process.pid, number)
 
 
 def lineage() -> tuple[int, ...]:
@@ -155,6 +172,45 @@ def _describe(pid: int) -> Process | None:
         birth=round(started - psutil.boot_time(), 2) if sys.platform == "linux" else started,
         memory=facts["memory_info"].rss if facts["memory_info"] else 0,
     )
+
+
+def _correct_states(found: dict[int, Process]) -> None:
+    """On macOS psutil calls a sleeping process running, and only `ps` can tell the two apart."""
+    for pid, (letters,) in ps.columns(found, "stat").items():
+        if found[pid].state == psutil.STATUS_RUNNING and letters[0] in "SI":
+            found[pid] = replace(found[pid], state=psutil.STATUS_SLEEPING)
+
+
+def _add_streams(found: dict[int, Process], pids: Sequence[int]) -> None:
+    """These tell a helper from a job, so a pane's root process needs none."""
+    pids = [pid for pid in pids if pid in found]
+    listed = {}
+    if pids and sys.platform != "linux":
+        with suppress(OSError):  # Then no process passes for a helper by its streams.
+            listed = ps.standard_streams(pids)
+    for pid in pids:
+        stdin, stdout = (
+            _stream(*listed.get(pid, {}).get(number, ("", ""))) if listed else _linux_stream(pid, number)
+            for number in "01"
+        )
+        found[pid] = replace(found[pid], stdin=stdin, stdout=stdout)
+
+
+def _linux_stream(pid: int, number: str) -> Stream:
+    try:
+        mode = os.stat(link := f"/proc/{pid}/fd/{number}").st_mode
+        return _stream("PIPE" if stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) else "", os.readlink(link))
+    except OSError:
+        return Stream.OTHER
+
+
+def _stream(kind: str, name: str) -> Stream:
+    """`kind` is a type as lsof spells it."""
+    if kind in ("PIPE", "FIFO", "unix"):
+        return Stream.PIPE
+    if name.startswith(("/dev/pts/", "/dev/tty")):
+        return Stream.TERMINAL
+    return Stream.NULL if name == os.devnull else Stream.OTHER
 
 
 def _text(raw: str) -> str:

@@ -1,24 +1,108 @@
-"""Reads the mode of a process's terminal, which says who would get our input."""
+"""Asks the kernel about a pane's terminal: who would get input, and when a key was last read.
 
+A terminal's access time moves whenever a process reads a key from it. Linux moves it only if it
+lies in another 8-second step than now. So a time that we set further back, the input mark, stays
+exactly as long as nobody types.
+"""
+
+import fcntl
 import os
 import sys
 import termios
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
 
-import psutil
+from paneproof.core.model import TIME_STEP, Terminal, Unknown
+from paneproof.host import ps
+
+_MICROSECONDS = 1_000_000
 
 
-def is_line_buffered(pid: int) -> bool:
-    """True for a shell outside its line editor, or an agent that has handed the terminal back.
-
-    A dying Codex does that seconds before it exits, and with --no-alt-screen its composer stays
-    in view all the while.
-    """
+def of_processes(pids: Sequence[int]) -> dict[int, Terminal | Unknown]:
+    """The terminal of each of these root processes."""
     try:
-        path = f"/proc/{pid}/fd/0" if sys.platform == "linux" else psutil.Process(pid).terminal()
-        descriptor = os.open(path or "", os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)
+        devices = _devices(pids) if pids else {}
+    except OSError as error:
+        return dict.fromkeys(pids, Unknown(f"The pane's terminal cannot be found: {error}."))
+    missing = Unknown("The pane's root process does not read from a terminal.")
+    return {pid: read(devices[pid]) if pid in devices else missing for pid in pids}
+
+
+def read(device: str) -> Terminal | Unknown:
+    """Opening a terminal like this reads nothing from it, and moves none of its times."""
+    try:
+        descriptor = os.open(device, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)
         try:
-            return bool(termios.tcgetattr(descriptor)[3] & termios.ICANON)
+            line_mode = bool(termios.tcgetattr(descriptor)[3] & termios.ICANON)
+            has_unread = any(fcntl.ioctl(descriptor, termios.FIONREAD, bytes(4)))
+            status = os.fstat(descriptor)
         finally:
             os.close(descriptor)
-    except (OSError, termios.error, psutil.Error):
-        return False  # Nothing is known, so the screen's own word stands.
+    except (OSError, termios.error) as error:
+        return Unknown(f"The terminal {device} cannot be examined: {error.args[-1]}.")
+    read_at = status.st_atime_ns // 1000 if _shows_keys() else None
+    return Terminal(device, line_mode, has_unread, read_at, status.st_mtime)
+
+
+def set_mark(terminal: Terminal | Unknown) -> int | None:
+    """Set the input mark and return it. None means that this terminal cannot carry one."""
+    if isinstance(terminal, Unknown) or terminal.read_at is None:
+        return None
+    with suppress(OSError):
+        return _mark(terminal.device)
+    return None
+
+
+def foreground_groups(pids: Sequence[int]) -> dict[int, int]:
+    """For each process that has a terminal, the process group that this terminal serves."""
+    groups = {}
+    with suppress(OSError):
+        if sys.platform != "linux":
+            groups = {pid: int(row[0]) for pid, row in ps.columns(pids, "tpgid").items()}
+    for pid in pids if sys.platform == "linux" else ():
+        with suppress(OSError), open(f"/proc/{pid}/stat", "rb", 0) as status:
+            groups[pid] = int(status.read().rpartition(b")")[2].split()[5])
+    return {pid: group for pid, group in groups.items() if group > 0}
+
+
+def _devices(pids: Sequence[int]) -> dict[int, str]:
+    if sys.platform != "linux":
+        # psutil reads its map of terminals once, and so misses any that is made later.
+        names = {pid: row[0] for pid, row in ps.columns(pids, "tty").items()}
+        return {pid: f"/dev/{name}" for pid, name in names.items() if name.strip("?")}
+    devices = {}
+    for pid in pids:
+        with suppress(OSError):
+            # The link reaches the terminal even if the pane is in another mount namespace.
+            if os.readlink(link := f"/proc/{pid}/fd/0").startswith("/dev/pts/"):
+                devices[pid] = link
+    return devices
+
+
+def _mark(device: str) -> int:
+    # The kernel's own times never have this fraction, so the mark cannot come back by chance.
+    seconds, fraction = int(time.time()) - 2 * TIME_STEP, 1 + int.from_bytes(os.urandom(2))
+    mark = seconds * _MICROSECONDS + fraction
+    os.utime(device, ns=(mark * 1000, os.stat(device).st_mtime_ns))
+    return mark
+
+
+@cache
+def _shows_keys() -> bool:
+    """Try the mark on a terminal of our own: output must leave it, and a key must move it."""
+    try:
+        near, far = os.openpty()
+        try:
+            mark = _mark(os.ttyname(far))
+            os.write(far, b".")
+            stood = os.fstat(far).st_atime_ns // 1000 == mark
+            os.write(near, b"\n")
+            os.read(far, 1)
+            return stood and os.fstat(far).st_atime_ns // 1000 != mark
+        finally:
+            os.close(near)
+            os.close(far)
+    except OSError:
+        return False

@@ -16,7 +16,6 @@ from paneproof.core.model import (
     Session,
     Subject,
     argv_digest,
-    family,
 )
 from paneproof.core.verdict import Answer, Proof, Proved, Refusal, proves
 from paneproof.screen.safe import quoted
@@ -46,17 +45,10 @@ def registration_of(look: Look) -> Registration | None:
 
 
 def agent_process(look: Look, kind: str) -> Process | None:
-    """The one process of the foreground that is this kind of agent, not counting its own forks.
-
-    Until it execs, each fork has the agent's command line.
-    """
-    found = [each for each in look.foreground if kind in (each.command.agent, each.name)]
-    outermost = [
-        each
-        for each in found
-        if not any(each.pid in family(look.at_stake, [o.pid]) for o in found if o is not each)
-    ]
-    return outermost[0] if len(outermost) == 1 and outermost[0].command.agent == kind else None
+    """The agent in the foreground if it is of this kind, and nothing beside it may be one too."""
+    process = look.agent_process
+    unreadable = any(each.name == kind and not each.command.agent for each in look.foreground)
+    return process if process and process.command.agent == kind and not unreadable else None
 
 
 @proves("The pane holds the agent of this name and kind")
@@ -135,13 +127,3 @@ def agent_screen(look: Look, bound: Binding) -> AgentScreen | None:
     return agents.get(bound.kind).composer.read(look.screen.text, bound.markers)
 
 
-def composer_refusal(screen: AgentScreen, pane_id: str) -> Refusal | None:
-    """Refuse anything but the empty composer of an agent that has started."""
-    shown = f"Pane {pane_id} shows {screen.shows.value}."
-    if screen.shows is Shows.DIALOG:
-        return Refusal(rules.DIALOG_OPEN, shown)
-    if screen.starting:
-        return Refusal(rules.STILL_STARTING, f"The agent in pane {pane_id} is still starting.")
-    if screen.shows is Shows.DRAFT:
-        return Refusal(rules.COMPOSER_OCCUPIED, shown)
-    return None if screen.shows is Shows.EMPTY else Refusal(rules.COMPOSER_HIDDEN, shown)

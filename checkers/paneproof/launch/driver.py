@@ -10,19 +10,18 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from paneproof.agents.composer import AgentScreen, Shows
+from paneproof.checks.agent import composer_refusal
 from paneproof.checks.pane import pane_id_is_canonical, text_of
 from paneproof.checks.processes import is_bare_shell
 from paneproof.core import rules
 from paneproof.core.errors import HerdrError, Refused
-from paneproof.core.model import Json, Look
+from paneproof.core.model import Json, Look, Unknown
 from paneproof.core.verdict import Proof, Refusal, refusals_in
-from paneproof.host.terminals import is_line_buffered
 from paneproof.launch.binding import (
     BINDING,
     Binding,
     agent_is_at_rest,
     agent_screen,
-    composer_refusal,
     own_session,
     registration_of,
 )
@@ -85,7 +84,8 @@ class Driver:
                     self._raise_if_exited(self.pane.look())
             raise Refused(refusals)
         proved = all(isinstance(verdict, Proof) for verdict in verdicts)
-        if not proved or is_line_buffered(self.bound.pid):
+        # A dying Codex hands the terminal back seconds before it exits, with its composer in view.
+        if not proved or isinstance(look.terminal, Unknown) or look.terminal.line_mode:
             return Sight(look, _BLIND, None)
         rest = agent_is_at_rest(look, self.bound)
         screen = agent_screen(look, self.bound) or _BLIND
@@ -134,6 +134,8 @@ class Driver:
 
     def refusal(self, sight: Sight) -> Refused:
         """Why this look allows no input."""
+        if isinstance(sight.look.terminal, Unknown):
+            return Refused([Refusal(rules.TERMINAL_UNKNOWN, sight.look.terminal.reason)])
         if sight.status == "blocked":
             waits = Refusal(rules.DIALOG_OPEN, f"Pane {self.pane.id} waits for an answer.")
             return Refused([waits])

@@ -15,11 +15,20 @@ class CloseResult(Enum):
 
 
 class Multiplexer(Protocol):
-    """One server. None of these methods sends input to a pane."""
+    """One server."""
 
+    name: str
+    is_named: bool  # whether an option or a variable names this server, so that it should be running
     panes_per_call: int  # how many panes are worth asking about, or closing, at once
     ends_with_its_last_pane: bool
     fault: type[MultiplexerError]
+
+    @property
+    def address(self) -> str:
+        """The path of its socket."""
+
+    def pane_ids(self) -> list[str]:
+        """Every pane, in the order in which its user sees them."""
 
     def panes(self, ids: Sequence[str]) -> dict[str, Pane]:
         """By the id asked for. One is left out only if the server says that it has no such pane."""
@@ -39,26 +48,31 @@ class Multiplexer(Protocol):
         Only the executor may call this.
         """
 
+    # Input goes only to panes that we have just made, through `launch`.
 
-class AgentHost(Multiplexer, Protocol):
-    """A multiplexer in which `apply` and `measure` can start an agent and send it input."""
-
-    def new_pane(self, name: str, folder: str, env: Mapping[str, str]) -> tuple[str, str]:
+    def new_pane(
+        self, name: str, folder: str, env: Mapping[str, str], workspace: str = ""
+    ) -> tuple[str, str]:
         """Open a shell out of view, and return its pane id and terminal id.
 
-        Raises `PaneUncertain` if the pane may have been made although the call failed.
+        `workspace` is where an earlier pane was. Raises `PaneUncertain` if the pane may have been
+        made although the call failed.
         """
+
+    def send_text(self, pane_id: str, text: str, *, typed: bool) -> None:
+        """Paste the text, or type it."""
+
+    def send_keys(self, pane_id: str, keys: Sequence[str]) -> None: ...
+
+
+class AgentHost(Multiplexer, Protocol):
+    """A multiplexer in which `apply` and `measure` can start agents by name."""
 
     def pane_named(self, name: str) -> str | None:
         """The id of a pane whose name ends in `name`."""
 
     def start_agent(self, pane_id: str, name: str, kind: str, arguments: Sequence[str]) -> bool:
         """Type the agent's command. False means that the shell was busy and nothing was typed."""
-
-    def send_text(self, pane_id: str, text: str, *, typed: bool) -> None:
-        """Paste the text, or type it."""
-
-    def send_keys(self, pane_id: str, keys: Sequence[str]) -> None: ...
 
     def visible_text(self, pane_id: str) -> str:
         """The rows in view, with no styles."""

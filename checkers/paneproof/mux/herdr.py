@@ -18,6 +18,7 @@ T = TypeVar("T")
 class Herdr:
     """Implements `AgentHost`, which describes the methods."""
 
+    name = "herdr"
     panes_per_call = 1
     ends_with_its_last_pane = False
     fault: type[MultiplexerError] = HerdrError
@@ -29,6 +30,14 @@ class Herdr:
         trace: Callable[[str], None] | None = None,
     ) -> None:
         self._socket = HerdrSocket(socket, program, trace)
+        self.is_named = bool(socket or program or {"HERDR_SOCKET_PATH", "HERDR_SESSION"} & {*os.environ})
+
+    @property
+    def address(self) -> str:
+        return os.path.abspath(self._socket.path)
+
+    def pane_ids(self) -> list[str]:
+        return [record.pane_id for record in self._records()]
 
     def panes(self, ids: Sequence[str]) -> dict[str, Pane]:
         panes = {}
@@ -76,7 +85,7 @@ class Herdr:
         replies = (self._if_found("pane.close", pane_id=pane.id) for pane, _ in seen)
         return [CloseResult.CLOSED if reply else CloseResult.GONE for reply in replies]
 
-    def new_pane(self, name: str, folder: str, env: Mapping[str, str]) -> tuple[str, str]:
+    def new_pane(self, name: str, folder: str, env: Mapping[str, str], workspace: str = "") -> tuple[str, str]:
         self._socket.call("ping")  # If Herdr is down, it is certain that no pane was made.
         how = {"cwd": folder, "label": name, "focus": False, "env": dict(env)}
         try:

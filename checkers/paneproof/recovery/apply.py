@@ -21,7 +21,6 @@ from paneproof.launch.new_pane import AgentExited, NewPane, polls
 from paneproof.recovery import next_steps
 from paneproof.recovery.dispatch_rows import PATIENCE, DispatchRows, freeze
 from paneproof.recovery.order import Order, Plan, plan
-from paneproof.recovery.unsettled import unsettled
 from paneproof.screen.flat import flat
 
 _PROMPT_SECONDS = 5.0
@@ -53,7 +52,7 @@ def _with_help(error: Refused, help: str) -> Refused:
 
 def _owner_of(report: str, state: State) -> str | None:
     """A second worker would overwrite a live one's report, or spoil a failed one's recovery."""
-    waiting = {row["id"] for row in unsettled(state) if row["status"] != "reserved"}
+    waiting = {row["id"] for row in state.unsettled() if row["status"] != "reserved"}
     for name, row in state.dispatches.items():
         ours = row.get("paneproof", {})
         if ours.get("report") == report and (

@@ -65,7 +65,7 @@ class _Capture:
 
     def every(self) -> list[Json]:
         results, silence = [], SilenceGuard()
-        for row in unsettled.unsettled(self.state):
+        for row in self.state.unsettled():
             if running.is_running(self.state.path, row["id"]):
                 continue
             try:

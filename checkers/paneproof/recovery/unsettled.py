@@ -1,4 +1,4 @@
-"""Which dispatches wait for someone, and what can be learned of one without changing it."""
+"""What can be learned of a dispatch that waits for someone, without changing it."""
 
 import time
 
@@ -27,31 +27,13 @@ from paneproof.screen.safe import quoted
 _SETTLED = (dispatch.worker_is_disposable, dispatch.no_turn_started, dispatch.dispatch_is_open)
 
 
-def unsettled(state: State) -> list[Json]:
-    """Codex dispatches that never started a turn, and recoveries that never finished."""
-    members = state.supervision.members
-    return [row for row in state.dispatches.values() if _waits(state, members, row)]
-
-
-def _waits(state: State, members: dict[str, Json], row: Json) -> bool:
-    if "dismissal" in row.get("paneproof", {}):
-        return False
-    if outcome := state.outcome(row):
-        return outcome["closure"] is None
-    if row.get("provider") != "codex" or "worker_kind" not in row:
-        return False
-    unstarted = row["status"] == "applied" and (row.get("result") or {}).get("started") is False
-    unanswered = members.get(row["id"], {}).get("active") and row.get("report") is None
-    return row["status"] in rows.PENDING or bool(unstarted and unanswered)
-
-
 def require(state: State, name: str) -> Json:
     """The dispatch's row. Raises with the reason if it is in flight or waits for nothing."""
     row = state.dispatch(name)
     if running.is_running(state.path, name):
         message = f"`apply` is still dispatching {quoted(name)}. Wait until it has finished."
         raise PaneproofError("usage_error", message)
-    if _waits(state, state.supervision.members, row):
+    if state.is_unsettled(row):
         return row
     case = gather(state, unsigned_record(state, row))
     settled = Refusal(rules.ALREADY_SETTLED, f"The dispatch {quoted(name)} is settled.")

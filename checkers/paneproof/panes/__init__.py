@@ -1,0 +1,1 @@
+"""Any pane, whoever started it: `check`, `close`, `sweep`, `closed`, `restore` and `pin`."""

@@ -1,0 +1,83 @@
+"""Checkers of a pane that holds Claude Code or Codex: it has finished, and it can be resumed."""
+
+import re
+
+from paneproof import agents
+from paneproof.agents.base import Agent
+from paneproof.checks.agent import composer_refusal, pending_work, records_of
+from paneproof.checks.pane import text_of, visible_text
+from paneproof.core import rules
+from paneproof.core.model import Look, Process, Role, Screen, Unknown
+from paneproof.core.verdict import Answer, Proved, Refusal, proves
+from paneproof.panes.occupant import agent_in, chain
+
+
+def _kind_of(process: Process) -> Agent:
+    assert process.command.agent
+    return agents.get(process.command.agent)
+
+
+@proves("An agent's records show no turn, job, schedule, goal, team or remote control")
+def agent_has_nothing_pending(look: Look) -> Answer:
+    if not (process := agent_in(look)):
+        return Proved()
+    if isinstance(records := records_of(look, process), Refusal):
+        return records
+    return pending_work(records.pending, _kind_of(process).title) or Proved()
+
+
+@proves("An agent shows an empty composer, and no sign of work")
+def agent_shows_an_empty_composer(look: Look) -> Answer:
+    if not (process := agent_in(look)):
+        return Proved()
+    if isinstance(visible_text(look), Refusal):
+        return None
+    if isinstance(look.terminal, Unknown):
+        return Refusal(rules.TERMINAL_UNKNOWN, look.terminal.reason)
+    assert isinstance(look.screen, Screen)
+    agent = _kind_of(process)
+    screen = agent.composer.read(look.screen.text, agent.markers)
+    if refusal := composer_refusal(screen, look.pane.id):
+        return refusal
+    if look.terminal.line_mode or look.terminal.has_unread:
+        return Refusal(rules.COMPOSER_HIDDEN, f"{agent.title} is not reading its keys.")
+    return pending_work(agent.work_shown(screen), agent.title) or Proved()
+
+
+@proves("The multiplexer does not call an agent busy")
+def agent_is_not_reported_busy(look: Look) -> Answer:
+    status = look.pane.agent.status if look.pane.agent else None
+    if agent_in(look) and status in ("working", "blocked"):
+        return Refusal(rules.AGENT_BUSY, f"Herdr says that the agent is {status}.")
+    return Proved()
+
+
+@proves("An agent's conversation is on disk, or it never had one")
+def conversation_is_on_disk(look: Look) -> Answer:
+    if not (process := agent_in(look)):
+        return Proved(conversations=[])
+    if isinstance(records := records_of(look, process), Refusal):
+        return None
+    for conversation in records.conversations:
+        if conversation.path is None:
+            message = f"The conversation of {_kind_of(process).title} is not on disk."
+            return Refusal(rules.CONVERSATION_MISSING, message)
+    return Proved(conversations=[each.id for each in records.conversations])
+
+
+@proves("No command is seen to wait for an agent's exit")
+def nothing_follows_the_agent(look: Look) -> Answer:
+    """Only the line on which the agent was started can show this, if it is still to be seen."""
+    process = agent_in(look)
+    if not (process and any(each.command.role is Role.SHELL for each in chain(look))):
+        return Proved()
+    agent, text = _kind_of(process), text_of(look)
+    if isinstance(look.screen, Screen) and look.screen.covered:
+        before = look.screen.covered
+    else:  # Below its banner, every row is the agent's own.
+        before = text[: max((m.start() for m in re.finditer(agent.banner or "$^", text)), default=0)]
+    launches = re.findall(rf"(?m)(?<![\w.-]){agent.kind}(?:@\S+)?((?:[\s;&|].*)?)$", before)
+    unquoted = re.sub(r"""'[^']*'|"[^"]*"|\s{3}.*""", "", launches[-1].partition("\n")[0] if launches else "")
+    if re.search(r"(;|&&|\|\|)\s*(?!exit\b)[^\s;]", unquoted):
+        return Refusal(rules.COMMAND_WAITS, f"Its shell has more to run after {agent.title}.")
+    return Proved()
