@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -18,22 +19,46 @@ if TYPE_CHECKING:
 
 _FOLDER = os.path.join(os.path.dirname(__file__), "schemas")
 _SUFFIX = ".schema.json"
+_COMMON = "common"
+_REFERENCE = re.compile(r'"#/\$defs/(\w+)')
 _MAX_ERRORS = 20
 _TYPES = {dict: "an object", list: "an array", str: "a string", bool: "a boolean"}
 
 
 def names() -> list[str]:
-    return sorted(name.removesuffix(_SUFFIX) for name in os.listdir(_FOLDER))
+    return sorted({name.removesuffix(_SUFFIX) for name in os.listdir(_FOLDER)} - {_COMMON})
 
 
 def text(name: str) -> str:
+    """The schema as one JSON document that refers to no other file."""
+    return json.dumps(_bundled(name), indent=2) + "\n"
+
+
+def _read(name: str) -> str:
     with open(os.path.join(_FOLDER, name + _SUFFIX), encoding="utf-8") as file:
         return file.read()
 
 
 @cache
+def _shared() -> Any:
+    return json.loads(_read(_COMMON))["$defs"]
+
+
+def _bundled(name: str) -> Any:
+    """The schema, with the shared definitions that it uses copied into its own `$defs`."""
+    source = _read(name).replace(f'"{_COMMON}{_SUFFIX}#', '"#')
+    document, wanted = json.loads(source), _REFERENCE.findall(source)
+    while wanted:
+        key, definitions = wanted.pop(0), document.setdefault("$defs", {})
+        if key not in definitions:
+            definitions[key] = _shared()[key]
+            wanted += _REFERENCE.findall(json.dumps(definitions[key]))
+    return document
+
+
+@cache
 def _validator(name: str) -> Any:
-    return jsonschema_rs.Draft202012Validator(json.loads(text(name)))
+    return jsonschema_rs.Draft202012Validator(_bundled(name))
 
 
 def is_valid(name: str, document: object) -> bool:
@@ -47,7 +72,7 @@ def mismatches(name: str, document: object, path: str) -> list[Refusal]:
         return []
     from jsonschema import Draft202012Validator
 
-    errors = Draft202012Validator(json.loads(text(name))).iter_errors(document)
+    errors = Draft202012Validator(_bundled(name)).iter_errors(document)
     found = list(dict.fromkeys(_refusal(error, path) for error in islice(errors, _MAX_ERRORS)))
     # A newer format has another shape, so its version is the only thing worth saying.
     newer = [refusal for refusal in found if refusal.rule is rules.NEWER_VERSION]

@@ -1,16 +1,23 @@
 """The schemas are valid, agree with each other, and mean the same to both validators."""
 
 import json
-from collections import defaultdict
+from collections import Counter
+from pathlib import Path
 
 import jsonschema_rs
 import pytest
 from jsonschema import Draft202012Validator
+from referencing import Registry, Resource
 
 import corpus
 from paneproof import schema
 
 SCHEMAS = {name: json.loads(schema.text(name)) for name in schema.names()}
+FILES = {
+    path.name: json.loads(path.read_text())
+    for path in (Path(__file__).parents[2] / "schemas").iterdir()
+}
+FOLDER = Registry().with_resources((k, Resource.from_contents(v)) for k, v in FILES.items())
 SAMPLES = {
     "record": ("origin/archived", "record.json"),
     "process-info": ("origin/codex-alone", "origin.json"),
@@ -45,18 +52,44 @@ def changed(node):
         yield float(node) if isinstance(node, int) else ""
 
 
-@pytest.mark.parametrize("name", SCHEMAS)
+def expanded(node, resolver):
+    """A schema with each reference replaced by its target, as the standard resolves it."""
+    if isinstance(node, list):
+        return [expanded(child, resolver) for child in node]
+    if not isinstance(node, dict):
+        return node
+    result = {key: expanded(child, resolver) for key, child in node.items() if key != "$defs"}
+    if "$ref" in node:
+        target = resolver.lookup(node["$ref"])
+        result["$ref"] = expanded(target.contents, target.resolver)
+    return result
+
+
+@pytest.mark.parametrize("name", [*SCHEMAS, *sorted(FILES)])
 def test_each_schema_is_valid(name):
     meta = Draft202012Validator(Draft202012Validator.META_SCHEMA)
-    assert [error.message for error in meta.iter_errors(SCHEMAS[name])] == []
+    assert [error.message for error in meta.iter_errors((SCHEMAS | FILES)[name])] == []
 
 
-def test_definitions_of_one_name_are_equal():
-    definitions = defaultdict(set)
-    for document in SCHEMAS.values():
-        for name, definition in document.get("$defs", {}).items():
-            definitions[name].add(json.dumps(definition, sort_keys=True))
-    assert [name for name, forms in definitions.items() if len(forms) > 1] == []
+def test_no_definition_is_written_twice():
+    names = Counter(name for document in FILES.values() for name in document.get("$defs", {}))
+    assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_every_file_but_the_shared_definitions_is_listed():
+    assert {f"{name}.schema.json" for name in SCHEMAS} == set(FILES) - {"common.schema.json"}
+
+
+def test_every_shared_definition_is_used():
+    used = {name for document in SCHEMAS.values() for name in document.get("$defs", {})}
+    assert set(FILES["common.schema.json"]["$defs"]) <= used
+
+
+@pytest.mark.parametrize("name", SCHEMAS)
+def test_a_printed_schema_stands_alone_and_says_what_its_file_does(name):
+    alone = Registry().resolver_with_root(Resource.from_contents(SCHEMAS[name]))
+    file = f"{name}.schema.json"
+    assert expanded(SCHEMAS[name], alone) == expanded(FILES[file], FOLDER.resolver(file))
 
 
 @pytest.mark.parametrize("name", SAMPLES)

@@ -41,8 +41,7 @@ def test_schema_prints_each_schema_that_it_lists():
     listed = [line.split()[0] for line in run("schema").stdout.splitlines()]
     assert listed == schema.names()
     for name in listed:
-        saved = REPOSITORY / f"schemas/{name}.schema.json"
-        assert run("schema", name).result == json.loads(saved.read_text())
+        assert run("schema", name).result == json.loads(schema.text(name))
 
 
 def test_the_hook_passes_lint_only_files_that_it_knows(copy):
