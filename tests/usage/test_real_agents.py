@@ -66,6 +66,13 @@ def trust_codex(lab):
     lab.probe.await_text("low · ")
 
 
+def interrupt(lab):
+    # Codex offers Esc a moment before it heeds it. It does once it has tried to reach its model.
+    lab.probe.await_text("Reconnecting")
+    lab.probe.press("esc")
+    lab.probe.await_text("Conversation interrupted")
+
+
 def trust_claude(lab):
     lab.probe.press("down")
     lab.probe.await_text("❯ Yes")
@@ -107,9 +114,7 @@ def test_work_with_no_prompt_row_is_kept(stage, version, command):
     trust_codex(lab)
     lab.probe.draft(command)
     lab.probe.press("enter")
-    lab.probe.await_text("to interrupt")
-    lab.probe.press("esc")
-    lab.probe.await_text("Conversation interrupted")
+    interrupt(lab)
     lab.server.wait_for(lambda: lab.probe_preserved().codes == ["PP614"])
     assert lab.tap.closes == []
 
@@ -122,9 +127,7 @@ def test_work_that_was_cleared_from_the_screen_is_kept(stage, version):
     trust_codex(lab)
     lab.probe.draft("check the rounding")
     lab.probe.press("enter")
-    lab.probe.await_text("to interrupt")
-    lab.probe.press("esc")
-    lab.probe.await_text("Conversation interrupted")
+    interrupt(lab)
     lab.probe.press("ctrl+l")
     lab.server.wait_for(lambda: "Conversation interrupted" not in lab.probe.screen())
     lab.server.wait_for(lambda: "log of a conversation" in lab.probe_preserved().error["message"])

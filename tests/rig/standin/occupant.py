@@ -26,9 +26,13 @@ class Occupant:
     deadline: float | None = None
     """When a launch that is still pending gives up its name."""
     _seen_at: float | None = None
+    _calm_at: float = 0.0
 
-    def follow(self, terminal: Terminal, *, focused: bool) -> "Occupant":
-        """Take one look at the pane. Returns a new occupant once this one has left."""
+    def follow(self, terminal: Terminal, *, focused: bool, blink: float) -> "Occupant":
+        """Take one look at the pane. Returns a new occupant once this one has left.
+
+        Work that lasts under `blink` seconds is not seen.
+        """
         group = terminal.foreground_group()
         if group == terminal.pid and self.kind:
             return Occupant()
@@ -37,7 +41,11 @@ class Occupant:
             return Occupant()
         if kind and self._settled(terminal):
             self.kind = kind
-            self._become(_status(terminal, kind), focused=focused)
+            status, now = _status(terminal, kind), time.monotonic()
+            if status != "working":
+                self._calm_at = now
+            if status != "working" or now >= self._calm_at + blink:
+                self._become(status, focused=focused)
         if self.deadline and self.status in ("idle", "done"):
             self.deadline, self.ready = None, True
         if self.deadline and self.status != "blocked" and time.monotonic() > self.deadline:

@@ -35,8 +35,8 @@ class Pane:
     def has_agent(self) -> bool:
         return bool(self.occupant.name or self.occupant.kind)
 
-    def refresh(self) -> None:
-        self.occupant = self.occupant.follow(self.terminal, focused=self.focused)
+    def refresh(self, blink: float) -> None:
+        self.occupant = self.occupant.follow(self.terminal, focused=self.focused, blink=blink)
         title = SPINNER.sub("", self.terminal.screen.title).removeprefix("✳ ")
         self.revision += title != self._title
         self._title = title

@@ -39,13 +39,15 @@ class StandInHerdr(Herdr):
 
 
 def main(cols: str, rows: str) -> None:
-    with _serving(os.environ, (int(cols), int(rows))):
+    # The real Codex shows a spinner for a moment as it starts. Herdr mostly misses that, since it
+    # looks only every 300 ms.
+    with _serving(os.environ, (int(cols), int(rows)), blink=0.3):
         signal.pause()
 
 
 @contextlib.contextmanager
-def _serving(env: Mapping[str, str], size: tuple[int, int]) -> Iterator[None]:
-    session, stopped = Session(env, size), threading.Event()
+def _serving(env: Mapping[str, str], size: tuple[int, int], blink: float = 0) -> Iterator[None]:
+    session, stopped = Session(env, size, blink), threading.Event()
     threading.Thread(target=_watch, args=(session, stopped), daemon=True).start()
     try:
         with listen(Path(env["HERDR_SOCKET_PATH"]), partial(_answer, session)):

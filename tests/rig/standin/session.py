@@ -15,12 +15,13 @@ _DIGITS = "123456789ABCDEFGHJKMNPQRSTVWXYZ0"
 class Session:
     """Callers hold `lock`, which stands for Herdr's single application loop."""
 
-    def __init__(self, env: Mapping[str, str], size: tuple[int, int]) -> None:
+    def __init__(self, env: Mapping[str, str], size: tuple[int, int], blink: float) -> None:
         self.lock = threading.Lock()
         self.panes: list[Pane] = []
         self.home = env["HOME"]
         self._env = env
         self._size = size
+        self._blink = blink
         self._issued: list[str] = []
 
     def find(self, pane_id: str) -> Pane:
@@ -65,7 +66,7 @@ class Session:
             if pane.terminal.exited:
                 self.close(pane)
             else:
-                pane.refresh()
+                pane.refresh(self._blink)
 
     def resize(self, cols: int, rows: int) -> None:
         self._size = (cols, rows)
