@@ -1,9 +1,9 @@
-"""Close a coding agent's Herdr pane only on proof that it holds no work.
+"""Close a coding agent's pane, in tmux or Herdr, only on proof that it holds no work.
 
-    from paneproof import Context, reconcile_bootstrap
+    import paneproof
 
-    for result in reconcile_bootstrap(["record.json"], Context(state="state.json")):
-        print(result.error or result.receipt)
+    for result in paneproof.close(["%3", "w1:p2"]):
+        print(result.verdict, [refusal.message for refusal in result.refusals])
 
 The names in `__all__` are the whole public API.
 """
@@ -13,11 +13,22 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from paneproof.context import Context
-    from paneproof.core.errors import HerdrError, PaneproofError, Refused
+    from paneproof.core.errors import (
+        HerdrError,
+        MultiplexerError,
+        PaneproofError,
+        Refused,
+        TmuxError,
+    )
+    from paneproof.dismissal import dismiss, dismiss_many
     from paneproof.overview import status
+    from paneproof.panes.closing import check, close, sweep
+    from paneproof.panes.history import Receipt, closed, scrollback
+    from paneproof.panes.pins import pin, unpin
+    from paneproof.panes.restoring import Restored, restore
+    from paneproof.panes.result import PaneResult, PaneVerdict
     from paneproof.recovery.apply import apply
     from paneproof.recovery.capture import capture
-    from paneproof.recovery.dismiss import dismiss
     from paneproof.recovery.order import Order
     from paneproof.recovery.reconcile import Result, reconcile_bootstrap
     from paneproof.usage.measure import measure
@@ -27,26 +38,46 @@ if TYPE_CHECKING:
 __all__ = [
     "Context",
     "HerdrError",
+    "MultiplexerError",
     "Order",
+    "PaneResult",
+    "PaneVerdict",
     "PaneproofError",
+    "Receipt",
     "Refused",
+    "Restored",
     "Result",
     "Timing",
+    "TmuxError",
     "apply",
     "capture",
+    "check",
+    "close",
+    "closed",
     "dismiss",
+    "dismiss_many",
     "measure",
+    "pin",
     "reconcile_bootstrap",
     "resolve_probe",
+    "restore",
+    "scrollback",
     "status",
+    "sweep",
+    "unpin",
 ]
 _HOMES = {
     "context": ("Context",),
-    "core.errors": ("HerdrError", "PaneproofError", "Refused"),
+    "core.errors": ("HerdrError", "MultiplexerError", "PaneproofError", "Refused", "TmuxError"),
     "overview": ("status",),
     "recovery.apply": ("apply",),
     "recovery.capture": ("capture",),
-    "recovery.dismiss": ("dismiss",),
+    "dismissal": ("dismiss", "dismiss_many"),
+    "panes.closing": ("check", "close", "sweep"),
+    "panes.history": ("Receipt", "closed", "scrollback"),
+    "panes.pins": ("pin", "unpin"),
+    "panes.restoring": ("Restored", "restore"),
+    "panes.result": ("PaneResult", "PaneVerdict"),
     "recovery.order": ("Order",),
     "recovery.reconcile": ("Result", "reconcile_bootstrap"),
     "usage.measure": ("measure",),

@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections.abc import Callable
+from copy import copy
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any
@@ -37,6 +38,7 @@ class Context:
         self._tmux_socket, self._trace = _text(tmux_socket), trace
         self.paths = Paths(_text(state), _text(config))
         program = _text(herdr_bin) or os.environ.get("FOREMAN_HERDR_BIN") or None
+        self._names_herdr = bool(socket or program)
         self.herdr: AgentHost = Herdr(_text(socket), program, trace)
         # The program that was named, in a form that works from any folder.
         self.herdr_program = os.path.abspath(program) if program and os.sep in program else program
@@ -51,6 +53,22 @@ class Context:
         """The server of this kind: "tmux" or "herdr"."""
         return self.tmux if name == "tmux" else self.herdr
 
+    def multiplexer_at(self, name: str, address: str) -> Multiplexer:
+        """The server of this kind that an option names, or else the one at this socket."""
+        if name == "tmux":
+            return (
+                self.tmux
+                if self._tmux_socket
+                else Context(tmux_socket=address, trace=self._trace).tmux
+            )
+        return self.herdr if self._names_herdr else Herdr(address, None, self._trace)
+
+    def with_files(self, state: str, config: str | None = None) -> "Context":
+        """The same servers and time, for another state."""
+        other = copy(self)
+        other.paths = Paths(state, config)
+        return other
+
     @property
     def shelf(self) -> Shelf:
         """Where the archives of this state's panes go."""
@@ -59,7 +77,8 @@ class Context:
     def command(self, *words: str) -> str:
         """A shell command that runs paneproof on the same state and Herdr."""
         herdr = ["--herdr-bin", self.herdr_program] if self.herdr_program else []
-        return shlex.join(["paneproof", words[0], "--state", self.paths.state, *herdr, *words[1:]])
+        state = [] if self.paths.state_is_the_default else ["--state", self.paths.state]
+        return shlex.join(["paneproof", words[0], *state, *herdr, *words[1:]])
 
 
 def _text(path: StrPath | None) -> str | None:

@@ -5,10 +5,16 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
+from paneproof import agents
+from paneproof.agents.composer import AgentScreen, Shows
+from paneproof.agents.last_words import exit_message, last_error
+from paneproof.checks.agent import dialog_refusal
+from paneproof.checks.pane import text_of
 from paneproof.context import Context
 from paneproof.core import executor, rules
 from paneproof.core.errors import PaneproofError, Refused
-from paneproof.core.model import Json
+from paneproof.core.model import Json, Look, Observation, Screen, Subject
+from paneproof.core.observer import look_at
 from paneproof.core.silence import SilenceGuard
 from paneproof.core.verdict import Refusal, refusals_in
 from paneproof.foreman import ownership, running
@@ -17,11 +23,24 @@ from paneproof.foreman.gate import Gate
 from paneproof.foreman.paths import canonical
 from paneproof.foreman.rows import pane_id_of
 from paneproof.foreman.state import LiveState
+from paneproof.host import files
+from paneproof.launch.binding import agent_process
+from paneproof.panes.judge import Judge
+from paneproof.panes.result import PaneResult, PaneVerdict
 from paneproof.recovery import folder, next_steps, unsettled
+from paneproof.recovery.earlier import birth_of
 from paneproof.recovery.gather import gather
 from paneproof.recovery.reconcile import prove
 from paneproof.usage.advice import resolve_command
 from paneproof.usage.requests import RetainedProbe, unbound_request
+
+_DOING = {
+    "working": "Codex is working.",
+    "blocked": "Codex waits at a dialog.",
+    "idle": "Codex is idle.",
+    "exited": "Codex has exited.",
+    "unknown": "Its shell is alive, but this Herdr session does not have its pane.",
+}
 
 
 class _Advice(NamedTuple):
@@ -30,19 +49,30 @@ class _Advice(NamedTuple):
     next: str | None
     refusals: Sequence[Refusal] = ()
     pane_id: str | None = None  # if the row has none
+    close_recovers: bool = False  # whether `close` alone would finish it
+    more: Json | None = None  # the keys that only a worker has
 
 
 def status(context: Context | None = None, *, prompt_endings: Sequence[str] = ()) -> list[Json]:
-    """One item for each dispatch and probe that waits, in the shape of the `status` schema."""
+    """An item for each dispatch and probe that waits, and for each worker whose pane is open."""
     context = context or Context()
     state, gate = LiveState(context.paths.state), Gate(context.paths.state, read_only=True)
     report = _Report(context, state, gate, prompt_endings)
     for row in state.unsettled():
         kind = "recovery" if state.outcome(row) else "dispatch"
-        report.add(kind, row["id"], pane_id_of(row), partial(report.dispatch, row))
+        report.add(kind, row["id"], pane_id_of(row), row["task"], partial(report.dispatch, row))
     for row in gate.pending:
-        report.add("probe", row["agent"], row.get("pane_id"), partial(report.probe, row))
+        report.add("probe", row["agent"], row.get("pane_id"), None, partial(report.probe, row))
+    for row in _started_workers(state):
+        report.add("worker", row["id"], pane_id_of(row), row["task"], partial(report.worker, row))
     return report.items
+
+
+def _started_workers(state: LiveState) -> list[Json]:
+    """The dispatches of ours whose turn started, and whose shell is still alive."""
+    started = [row for row in state.dispatches.values() if row["status"] == "applied"]
+    shells = [(row, row.get("paneproof", {}).get("shell")) for row in started]
+    return [row for row, shell in shells if shell and birth_of(shell["pid"]) == shell["birth"]]
 
 
 class _Report:
@@ -56,16 +86,24 @@ class _Report:
         self._is_ours = ownership.is_ours(state)
         self._silence = SilenceGuard()
 
-    def add(self, kind: str, name: str, pane_id: str | None, advise: Callable[[], _Advice]) -> None:
+    def add(
+        self,
+        kind: str,
+        name: str,
+        pane_id: str | None,
+        task: str | None,
+        advise: Callable[[], _Advice],
+    ) -> None:
         try:
             with self._silence.step():
                 advice = advise()
         except PaneproofError as error:
             advice = _Advice("unknown", error.message, self._again)
-        item: Json = {"kind": kind, "id": name, "pane_id": pane_id or advice.pane_id}
+        item: Json = {"kind": kind, "id": name, "task": task, "pane_id": pane_id or advice.pane_id}
         item |= {"verdict": advice.verdict, "reason": advice.reason}
         item |= {"refusals": [each.as_json() for each in advice.refusals], "next": advice.next}
-        self.items.append(item)
+        item["close_recovers"] = advice.close_recovers
+        self.items.append(item | (advice.more or {}))
 
     def probe(self, row: Json) -> _Advice:
         if running.is_running(self.state.path, row["agent"]):
@@ -80,7 +118,27 @@ class _Report:
                 executor.prove(self.context.herdr, unbound_request(self.context, row))
         except Refused as error:
             return _Advice("preserved", error.message, command, error.refusals)
-        return _Advice("ready", "The probe holds no work.", command)
+        return _Advice("ready", "The probe holds no work.", command, close_recovers=self._is_ours)
+
+    def worker(self, row: Json) -> _Advice:
+        pane_id, ours = pane_id_of(row), row["paneproof"]
+        judge = Judge(
+            self.context, self.context.herdr, None, {pane_id: ours["shell"]["terminal_id"]}
+        )
+        [result] = judge.check([pane_id])
+        if result.error:
+            raise result.error
+        verdict, said = _doing(judge.looks[pane_id], result)
+        reported = files.presence(ours["report"]) is True
+        reason = [
+            _DOING[verdict],
+            f"Its report {'is' if reported else 'is not'} at {ours['report']}.",
+        ]
+        reason += [f"Its last error: {said}."] if said else []
+        is_closable = result.verdict is PaneVerdict.CLOSABLE
+        command = self.context.command("close", pane_id) if is_closable else None
+        more = {"report_exists": reported, "last_error": said}
+        return _Advice(verdict, " ".join(reason), command, result.refusals, more=more)
 
     def dispatch(self, row: Json) -> _Advice:
         if running.is_running(self.state.path, row["id"]):
@@ -98,7 +156,7 @@ class _Report:
         needed = outcome["input"] if outcome else record
         case = gather(state, needed or unsettled.unsigned_record(state, row), self.endings)
         if not (needed or unsettled.saved_snapshot(state, row)):
-            if refusals_in(verdicts := unsettled.rehearse(context, case)[1]):
+            if refusals_in(verdicts := unsettled.rehearse(context, case).verdicts):
                 raise Refused(verdicts)
             reason = "The screen shows only the failure. Capture it if nobody has used the shell."
             command = next_steps.capture(context, name, "--untouched", *self._flags)
@@ -106,14 +164,14 @@ class _Report:
         prove(context, case)
         if record and record == needed:
             command = next_steps.reconcile(context, [path], self.endings)
-            return _Advice("ready", "Every proof holds.", command)
+            return _Advice("ready", "Every proof holds.", command, close_recovers=self._is_ours)
         if needed:
             reason = "The recovery was begun, and `capture` writes its record out again."
             words = needed["authorization"]
         else:
             reason, words = "Every proof holds, but there is no record yet.", next_steps.BLANKS
         command = next_steps.capture(context, name, *self._flags, authorization=words)
-        return _Advice("needs-record", reason, command)
+        return _Advice("needs-record", reason, command, close_recovers=self._is_ours)
 
     def _record(self, path: str, name: str) -> Json | None:
         """A damaged record is as good as none, since `capture` replaces it."""
@@ -124,6 +182,7 @@ class _Report:
 
     def _refused(self, row: Json, error: Refused) -> _Advice:
         context = self.context
+        next_steps.tailor(error, context, row["id"], is_ours=self._is_ours)
         if self._is_ours:
             left = unsettled.what_is_left(context, row)
             if left is None:
@@ -131,9 +190,34 @@ class _Report:
                 return _Advice("gone", reason, next_steps.dismiss(context, row["id"]))
             if left.rule is not rules.PANE_STILL_THERE:  # The rest is about some other pane.
                 return _Advice("preserved", left.message, self._again, [left])
-        if any(refusal.rule is rules.PANE_MISSING for refusal in error.refusals):
+        if any(refusal.rule.code == rules.PANE_MISSING.code for refusal in error.refusals):
             return _Advice("gone", error.message, None, error.refusals)
         pane_id = unsettled.pane_of(context, row) or None
-        is_open = pane_id and context.herdr.panes([pane_id])
-        command = next_steps.look(context, pane_id) if pane_id and is_open else self._again
+        look = look_at(context.herdr, Subject(row["agent"], pane_id or ""))
+        command = next_steps.look(context, look.pane.id) if isinstance(look, Look) else self._again
+        screen = _codex_screen(look)
+        if self._is_ours and screen and screen.shows is Shows.DIALOG:
+            asks = dialog_refusal(screen, look.subject.pane_id).message
+            error.message = f"{asks} Answer it, and run the same `apply` again. {error.message}"
         return _Advice("preserved", error.message, command, error.refusals, pane_id)
+
+
+def _doing(look: Observation, result: PaneResult) -> tuple[str, str | None]:
+    """A word of `_DOING` for a worker whose turn started, and its last error."""
+    if not isinstance(look, Look) or result.verdict is PaneVerdict.GONE:
+        return "unknown", None
+    if not (screen := _codex_screen(look)):
+        return "exited", exit_message("codex", text_of(look))
+    codes = {each.rule.code for each in result.refusals}
+    if rules.DIALOG_OPEN.code in codes:
+        return "blocked", None
+    is_busy = codes & {rules.TURN_OPEN.code, rules.AGENT_BUSY.code, rules.BACKGROUND_WORK.code}
+    return "working" if is_busy else "idle", last_error(screen.above)
+
+
+def _codex_screen(look: Observation) -> AgentScreen | None:
+    if not (isinstance(look, Look) and agent_process(look, "codex") and text_of(look)):
+        return None
+    assert isinstance(look.screen, Screen)
+    codex = agents.get("codex")
+    return codex.composer.read(look.screen.text, codex.markers)

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from paneproof.agents.composer import AgentScreen, Composer, Markers
 from paneproof.agents.limits import Usage, UsageError
-from paneproof.core.model import Command, Json, Pending, Process, Role, Stream, Work
+from paneproof.core.model import Command, Json, Pane, Pending, Process, Role, Stream, Work
 
 _MAX_ROW = 1000  # wider than any terminal; it bounds the work that a pattern can do
 _PLAIN_VALUE = r"[\w./:\[\]=@,-]{1,128}"
@@ -26,6 +26,8 @@ class Agent:
     has_records: ClassVar[bool] = False
     config_variable: ClassVar[str] = ""  # the one that names its config folder
     prunes_conversations: ClassVar[bool] = False  # If so, an archive keeps each as well.
+    # How a word of its command line starts if it sets the model or the effort.
+    sets_tier: ClassVar[str] = r"--model|--effort|--reasoning-effort"
     bypass_flag: ClassVar[str]  # the one that skips its permission dialogs
     # The options that can hold neither a secret nor a prompt, without a value and with one.
     safe_switches: ClassVar[frozenset[str]] = frozenset()
@@ -33,6 +35,25 @@ class Agent:
 
     def tier_arguments(self, model: str, effort: str | None) -> list[str]:
         raise NotImplementedError
+
+    def keeps_tier(self, arguments: Sequence[str], ours: Sequence[str]) -> bool:
+        """Whether `arguments` are ours, with nothing around them that bears on the tier.
+
+        An alias or a shell function can put words before them and after them.
+        """
+        given, wanted = list(arguments), list(ours)
+        for start in range(len(given) - len(wanted) + 1):
+            if given[start : start + len(wanted)] == wanted:
+                added = given[:start] + given[start + len(wanted) :]
+                return not any(re.match(self.sets_tier, word) for word in added)
+        return False
+
+    def title_names_a_conversation(self, pane: Pane) -> bool:
+        return False
+
+    def opens_limits(self, text: str) -> bool:
+        """Whether its usage view has answered, with or without limits, whatever the plan."""
+        return False
 
     def read_limits(self, rows: list[str]) -> Usage:
         """The limits in the stripped rows of its usage view. Raises `UsageError`."""

@@ -7,7 +7,7 @@ from typing import ClassVar
 from paneproof.agents.base import Agent
 from paneproof.agents.composer import Composer, Markers
 from paneproof.agents.limits import NUMBER, Usage, UsageError, used_window
-from paneproof.core.model import Command, Json, Role
+from paneproof.core.model import Command, Json, Pane, Role
 from paneproof.screen.flat import flat
 from paneproof.screen.styles import FRAME, Row
 
@@ -49,6 +49,7 @@ class Codex(Agent):
     }
     has_records = True
     config_variable = "CODEX_HOME"
+    sets_tier = r"-m|--model|--oss|(-c=?|--config=)?model(_reasoning_effort)? ?="
     bypass_flag = "--dangerously-bypass-approvals-and-sandbox"
     safe_switches = frozenset({bypass_flag, "--no-alt-screen", "--search"})
     safe_options = frozenset({"-m", "--model", "-a", "--ask-for-approval", "-s", "--sandbox"})
@@ -63,6 +64,10 @@ class Codex(Agent):
         if arguments[:1] == ["app-server"]:
             return Command(sha256, Role.DAEMON, self.kind)
         return super().read_command(sha256, arguments)
+
+    def title_names_a_conversation(self, pane: Pane) -> bool:
+        # It puts the conversation's name before the folder's, and Ctrl+L leaves it there.
+        return " | " in pane.title and pane.title not in pane.folder
 
     def read_limits(self, rows: list[str]) -> Usage:
         rows = [row.strip(FRAME + " ") for row in rows]

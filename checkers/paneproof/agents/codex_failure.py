@@ -23,10 +23,13 @@ _METADATA = re.compile(
     r"Launchmetadata:model=(?P<model>[^,]{0,200}),effort=(?P<effort>[^,]{0,200}),"
     r"prompt_hash=(?P<prompt_hash>[0-9a-f]{64})\."
 )
-_AFTER_DRAFT = re.compile(f"Error:|{FLAT_HEADING}")
-_ERROR = re.compile(r"Error:account/readfailed(?:duringTUIbootstrap)?:")
+# Codex opens its database before it can hold any conversation.
+_LOCKED = flat("Codex couldn't start because another Codex process is using its local data")
+_AFTER_DRAFT = re.compile(f"Error:|{_LOCKED}|{FLAT_HEADING}")
+_ERROR = re.compile(f"Error:account/readfailed(?:duringTUIbootstrap)?:|{_LOCKED}")
 _OTHER_ERROR = re.compile(r"Error:(\w+/\w+?)failed")
 _CODE = re.compile(r"\(code-?\d+\)")
+_LOCKED_DETAILS = r".*(?:\n(?:Quit any other|Technical details:|  \w+:|ERROR:).*)*"
 _BACKTRACE = re.compile(r"\s*Stack backtrace:(?:\n +(?:\d+:|at) .*)*")
 
 
@@ -39,6 +42,8 @@ class Lack(Enum):
 
 
 class Incomplete(NamedTuple):
+    """A text that is not a whole failure."""
+
     lack: Lack
     other_method: str | None  # such as thread/start, if Codex reports that one failed
 
@@ -65,9 +70,16 @@ class Failure(NamedTuple):
         return self.screen.text[self.screen.end(self.metadata.end()) : self.error]
 
     @property
+    def is_locked_out(self) -> bool:
+        """Whether the error is that of a locked database, and not of account/read."""
+        return flat(self.screen.text[self.error : self.cause]) == _LOCKED
+
+    @property
     def error_end(self) -> int:
         """After the error's code if it has one, else after its line; then after a backtrace."""
         rest = Flat(self.screen.text[self.cause :])
+        if self.is_locked_out and (details := re.match(_LOCKED_DETAILS, rest.text)):
+            return self.cause + details.end()
         code = _CODE.search(rest.flat)
         end = rest.end(code.end()) if code else len(rest.text.partition("\n")[0])
         backtrace = _BACKTRACE.match(rest.text, end)

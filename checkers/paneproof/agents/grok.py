@@ -5,9 +5,12 @@ from typing import ClassVar
 
 from paneproof.agents.base import Agent
 from paneproof.agents.composer import Markers
-from paneproof.agents.limits import BAR, NUMBER, Usage, used_window
+from paneproof.agents.limits import BAR, NUMBER, Usage, UsageError, used_window
 from paneproof.core.model import Json
+from paneproof.screen.safe import quoted
 from paneproof.screen.styles import FRAME
+
+_LIMIT = r"(Weekly limit|Monthly limit|Usage)"  # Which of these it says depends on the plan.
 
 
 class Grok(Agent):
@@ -26,20 +29,30 @@ class Grok(Agent):
     def tier_arguments(self, model: str, effort: str | None) -> list[str]:
         return ["--model", model, *(["--reasoning-effort", effort] if effort else [])]
 
+    def opens_limits(self, text: str) -> bool:
+        rows = "\n".join(_inside_frame(row) for row in text.split("\n"))
+        figure = rf"(?m)^{_LIMIT}(?: \(.+\))?[:\s{BAR}]+{NUMBER}%"
+        return re.search(figure, rows) is not None
+
     def read_limits(self, rows: list[str]) -> Usage:
         rows = [row for row in map(_inside_frame, rows) if row]
-        window, credits, plan = None, None, None
+        windows: dict[str, Json] = {}
+        last, credits, plan = None, None, None
         for row, following in zip(rows, [*rows[1:], ""], strict=False):
-            heading = re.fullmatch(r"Weekly limit(?: \((.+)\))?", row)
-            if inline := re.match(rf"Weekly limit: *{NUMBER}%", row):
-                window, plan = used_window(float(inline[1])), None
+            heading = re.fullmatch(rf"{_LIMIT}(?: \((.+)\))?", row)
+            if inline := re.match(rf"{_LIMIT}: *{NUMBER}%", row):
+                windows[inline[1]] = last = used_window(float(inline[2]))
+                plan = None
             elif heading and (used := re.fullmatch(f"{NUMBER}%", following.lstrip(BAR + " "))):
-                window, plan = used_window(float(used[1])), heading[1]
-            elif window and (resets := re.match(r"(?:Next reset|Resets): *(\S.*)", row)):
-                window["resets"] = resets[1]
+                windows[heading[1]] = last = used_window(float(used[1]))
+                plan = heading[2]
+            elif row.startswith(("Weekly limit", "Monthly limit")):
+                raise UsageError(f"Grok shows {quoted(row)} with no figure that can be read.")
+            elif last and (resets := re.match(r"(?:Next reset|Resets): *(\S.*)", row)):
+                last["resets"] = resets[1]
             elif balance := re.match(rf"Credits: *(-?)\$?(-?){NUMBER}", row):
                 credits = float(balance[3]) * (-1 if balance[1] or balance[2] else 1)
-        return Usage({"Weekly limit": window} if window else {}, credits, plan)
+        return Usage(windows, credits, plan)
 
 
 def _inside_frame(row: str) -> str:

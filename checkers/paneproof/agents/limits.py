@@ -12,6 +12,10 @@ class UsageError(ValueError):
     """The view shows no limit, or one that cannot be read."""
 
 
+class NoLimits(UsageError):
+    """The view says that it has no limits to show, so waiting would not help."""
+
+
 class Usage(NamedTuple):
     windows: dict[str, Json]  # by the label that the view gives each
     credits: float | None = None

@@ -9,10 +9,14 @@ from paneproof.core.model import Json, Look, Observation, Vacancy
 from paneproof.core.policy import Policy
 from paneproof.core.verdict import Unchecked, Verdict
 from paneproof.launch.policy import LAUNCH
+from paneproof.launch.unused import UNUSED_AGENT
+from paneproof.panes.policy import ANY_PANE
 from paneproof.recovery.policy import BOOTSTRAP
 from paneproof.usage.policy import PROBE
 
-POLICIES: dict[str, Policy[Any]] = {policy.name: policy for policy in (BOOTSTRAP, PROBE, LAUNCH)}
+POLICIES: dict[str, Policy[Any]] = {
+    policy.name: policy for policy in (ANY_PANE, BOOTSTRAP, PROBE, LAUNCH, UNUSED_AGENT)
+}
 
 
 class Archive(NamedTuple):

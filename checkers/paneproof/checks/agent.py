@@ -4,12 +4,21 @@ from collections.abc import Sequence
 
 from paneproof import agents
 from paneproof.agents.composer import AgentScreen, Shows
+from paneproof.agents.last_words import dialog_question
 from paneproof.core import rules
 from paneproof.core.model import Look, Pending, Process, Records, Unknown, Work, family
 from paneproof.core.verdict import Refusal
 
 # A browser holds pages and sign-ins that no resume brings back.
-_BROWSERS = ("chrom", "google", "headless_shell", "firefox", "msedge", "microsoft", "brave")
+_BROWSERS: tuple[str, ...] = (
+    "chrom",
+    "google",
+    "headless_shell",
+    "firefox",
+    "msedge",
+    "microsoft",
+    "brave",
+)
 _BROWSERS += ("webkit", "minibrowser", "safari", "playwright", "electron")
 _RULES = {
     Work.TURN: rules.TURN_OPEN,
@@ -27,12 +36,17 @@ def composer_refusal(screen: AgentScreen, pane_id: str) -> Refusal | None:
     """Refuse anything but the empty composer of an agent that has started."""
     shown = f"Pane {pane_id} shows {screen.shows.value}."
     if screen.shows is Shows.DIALOG:
-        return Refusal(rules.DIALOG_OPEN, shown)
+        return dialog_refusal(screen, pane_id)
     if screen.starting:
         return Refusal(rules.STILL_STARTING, f"The agent in pane {pane_id} is still starting.")
     if screen.shows is Shows.DRAFT:
         return Refusal(rules.COMPOSER_OCCUPIED, shown)
     return None if screen.shows is Shows.EMPTY else Refusal(rules.COMPOSER_HIDDEN, shown)
+
+
+def dialog_refusal(screen: AgentScreen, pane_id: str) -> Refusal:
+    asked = f": {question}" if (question := dialog_question(screen.text)) else ""
+    return Refusal(rules.DIALOG_OPEN, f"Pane {pane_id} shows a dialog{asked}.")
 
 
 def records_of(look: Look, process: Process) -> Records | Refusal:

@@ -61,7 +61,7 @@ def _is_launcher(argv: Sequence[str]) -> bool:
 
 
 def _runs_one_program(script: str) -> bool:
-    """Whether a shell's script does nothing else but set up first, and become a shell afterwards."""
+    """Whether a script runs one program, at most setting up first and becoming a shell after."""
     if len(script) > _MAX_SCRIPT or re.search(r"[\n`]|\$\(", script):
         return False
     lexer = shlex.shlex(script, posix=True, punctuation_chars=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from paneproof.checks.prompt_helpers import is_prompt_helper
+from paneproof.checks.prompt_helpers import prompt_helpers
 from paneproof.core import rules
 from paneproof.core.model import Look, Process, Role, Root, Unknown
 from paneproof.core.verdict import Answer, Proved, Refusal, proves
@@ -47,7 +47,11 @@ def shell_is_alone_in_foreground(look: Look) -> Answer:
 
 def is_bare_shell(look: Look) -> bool:
     """Whether the root process has the terminal to itself."""
-    return look.foreground == [look.root_process]
+    root, foreground = look.root_process, look.foreground
+    if root is None or root not in foreground:
+        return False
+    # Under bash, gitstatusd stays in the shell's own process group.
+    return {each.pid for each in foreground} - prompt_helpers(look.at_stake, root) == {root.pid}
 
 
 @proves("Nothing else lives in the shell's session or below it")
@@ -60,7 +64,8 @@ def session_holds_only(look: Look, allowed: Collection[int]) -> Answer:
     if not (root := look.root_process):
         return None
     others = [each for each in look.at_stake if each is not root and each.pid not in allowed]
-    if work := [each for each in others if not is_prompt_helper(each, root)]:
+    helpers = prompt_helpers(look.at_stake, root)
+    if work := [each for each in others if each.pid not in helpers]:
         return Refusal(rules.BACKGROUND_PROCESS, f"The pane also holds {describe(work)}.")
     return Proved(helpers=[each.pid for each in others])
 

@@ -1,6 +1,6 @@
 """The lists of obligations that several policies have in common."""
 
-from paneproof.checks import pane, processes
+from paneproof.checks import pane, processes, shell
 
 # For every pane that we or the foreman made: a shell that is alive, in a pane that is safe to name.
 OUR_PANE = (
@@ -11,4 +11,8 @@ OUR_PANE = (
     processes.root_is_a_shell,
     pane.screen_is_readable,
 )
-IDLE_SHELL = (processes.shell_is_alone_in_foreground, processes.session_is_empty)
+IDLE_SHELL = (
+    processes.shell_is_alone_in_foreground,
+    processes.session_is_empty,
+    shell.shell_is_waiting,
+)

@@ -7,21 +7,32 @@ import click
 
 from paneproof.cli.options import shared_options
 
-COMMANDS = {
-    "apply": "apply",
-    "status": "status",
-    "capture": "capture",
-    "reconcile-bootstrap": "reconcile",
-    "dismiss": "dismiss",
-    "init-config": "init_config",
-    "measure": "measure",
-    "resolve-probe": "resolve",
-    "lint": "lint",
-    "explain": "explain",
-    "schema": "schema",
-    "install-skill": "install_skill",
-    "demo": "demo",
+# By the heading under which --help lists it, each command's name and its module here.
+GROUPS = {
+    "Any pane": {
+        name: name for name in ("check", "close", "sweep", "closed", "restore", "pin", "unpin")
+    },
+    "Dispatch and recovery": {
+        "apply": "apply",
+        "status": "status",
+        "dismiss": "dismiss",
+        "capture": "capture",
+        "reconcile-bootstrap": "reconcile",
+    },
+    "Usage limits": {
+        "init-config": "init_config",
+        "measure": "measure",
+        "resolve-probe": "resolve",
+    },
+    "Offline": {
+        "lint": "lint",
+        "explain": "explain",
+        "schema": "schema",
+        "install-skill": "install_skill",
+        "demo": "demo",
+    },
 }
+COMMANDS = {name: module for group in GROUPS.values() for name, module in group.items()}
 
 
 class _Commands(click.Group):
@@ -29,17 +40,24 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        command: click.Command = import_module(f"paneproof.cli.{COMMANDS[cmd_name]}").command
-        return command
+        return _load(cmd_name) if cmd_name in COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, names in GROUPS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name, _load(name).get_short_help_str(200)) for name in names])
+
+
+def _load(name: str) -> click.Command:
+    command: click.Command = import_module(f"paneproof.cli.{COMMANDS[name]}").command
+    return command
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="paneproof", prog_name="paneproof")
 @shared_options
 def paneproof() -> None:
-    """Close a coding agent's Herdr pane only on proof that it holds no work."""
+    """Close a coding agent's pane, in tmux or Herdr, only on proof that it holds no work."""
 
 
 def main() -> None:

@@ -6,7 +6,7 @@ import click
 
 from paneproof.cli import options, output
 from paneproof.core.errors import PaneproofError
-from paneproof.recovery.apply import apply
+from paneproof.recovery.apply import Dispatcher
 from paneproof.recovery.order import EFFORTS, Order
 
 
@@ -19,6 +19,8 @@ from paneproof.recovery.order import EFFORTS, Order
 @click.option("--effort", type=click.Choice(EFFORTS), help="[default: Codex's own]")
 @click.option("--report", metavar="FILE", required=True, help="Where the worker is to report.")
 @click.option("--cwd", metavar="DIR", default=".", help="Where Codex runs. [default: here]")
+@click.option("--source", metavar="TEXT", help="Who authorized the task, for a recovery's record.")
+@click.option("--quote", metavar="TEXT", help="The words that authorized it.")
 @options.seconds("--startup-timeout", 60, "How long Codex, and then its turn, may take to start.")
 @click.argument("codex_args", metavar="[-- CODEX_ARG...]", nargs=-1)
 @options.shared_options
@@ -27,8 +29,9 @@ def command(startup_timeout: float, **order: Any) -> None:
     """Send one assignment to Codex in a new workspace, with its origin on record.
 
     Words after `--` go to Codex as they are. No permission flag is added, and nothing is retried.
+    If a dialog stops it, answer that and run the same command again.
     """
-    result = apply(Order(**order), options.context(), startup_seconds=startup_timeout)
+    result = Dispatcher(Order(**order), options.context(), startup_timeout).run()
     where = f"{result['dispatch']} in pane {result['pane_id']}"
     if result["started"]:
         output.say(result, f"The turn of {where} has started.")
@@ -36,6 +39,8 @@ def command(startup_timeout: float, **order: Any) -> None:
     if output.wants_json():
         output.print_json(result)
     details = {key: result[key] for key in ("dispatch", "pane_id", "snapshot", "next")}
+    if result["snapshot"] and not output.wants_json():
+        details["next"] = None  # The message has the short way, which needs no record.
     if result["refusals"]:
         details["refusals"] = result["refusals"]
     message = f"No turn started for {where}. {result['message']}"

@@ -3,19 +3,17 @@
 import io
 import os
 import sys
-import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import click
 
 from paneproof.cli import options
+from paneproof.cli.progress import Progress
 from paneproof.lint.formats import FORMATS
 from paneproof.lint.report import Report
 from paneproof.lint.run import lint
 from paneproof.lint.tree import Rooted, Tree
-
-PATIENCE = 0.5  # seconds before a loop gets a progress bar
 
 
 @click.command("lint")
@@ -66,14 +64,7 @@ def _expanded(path: str | None) -> str | None:
 
 
 def _track(items: Sequence[Any], label: str) -> Iterator[Any]:
-    """A run that ends soon shows no bar, and never loads the library that draws it."""
-    deadline = time.monotonic() + PATIENCE if sys.stderr.isatty() else float("inf")
-    for done, item in enumerate(items):
-        if time.monotonic() >= deadline:
-            from rich.console import Console
-            from rich.progress import Progress
-
-            with Progress(console=Console(stderr=True), transient=True) as bar:
-                yield from bar.track(items[done:], len(items), done, description=label)
-            return
-        yield item
+    with Progress(label) as progress:
+        for done, item in enumerate(items):
+            progress.advance(done, len(items))
+            yield item

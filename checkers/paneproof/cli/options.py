@@ -1,4 +1,4 @@
-"""The foreman's global options, which go before or after the subcommand. The later one wins."""
+"""The global options, which go before or after the subcommand. The later one wins."""
 
 import os
 from collections.abc import Callable
@@ -22,7 +22,7 @@ def _shared(*names: str, **settings: Any) -> Callable[[F], F]:
 
 
 def state_option(command: F) -> F:
-    return _shared("--state", metavar="FILE", help="The state: the foreman's, or ours.")(command)
+    return _shared("--state", metavar="FILE", help="The state of dispatches and probes.")(command)
 
 
 def shared_options(command: F) -> F:
@@ -30,7 +30,8 @@ def shared_options(command: F) -> F:
     for option in (
         _shared("--format", type=formats, help="[default: text on a terminal, else json]"),
         _shared("--now", metavar="TIME", help="The time to record, with its offset."),
-        _shared("--trace", is_flag=True, help="Log each call to Herdr on stderr."),
+        _shared("--trace", is_flag=True, help="Log each call to a server on stderr."),
+        _shared("--tmux-socket", metavar="PATH", help="The tmux server, as for `tmux -S`."),
         _shared("--herdr-bin", metavar="PATH", help="Ask this herdr program for the socket."),
         _shared("--config", metavar="FILE", help="The config of worker kinds."),
     ):
@@ -78,6 +79,7 @@ def context() -> "Context":
         state=given("state"),
         config=given("config"),
         herdr_bin=given("herdr_bin"),
+        tmux_socket=given("tmux_socket"),
         now=given("now"),
         trace=trace if tracing else None,
     )

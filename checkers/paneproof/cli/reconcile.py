@@ -29,6 +29,9 @@ def command(
     if not output.wants_json():
         for result in results:
             show(result, in_full=len(results) == 1)
+        if len(results) > 1:
+            done = "would be recovered" if dry_run else "are recovered"
+            click.echo(f"\n{len(results) - len(errors)} of {len(results)} dispatches {done}.")
         sys.exit(1 if errors else 0)
     if len(results) == 1 and errors:
         raise errors[0]
@@ -40,13 +43,20 @@ def command(
         raise PaneproofError(errors[0].code, message, failed_records=failed)
 
 
+def _subject(result: Result) -> str:
+    details = result.error.details if result.error else {}
+    return (
+        f"pane {details['pane_id']} ({result.record})" if details.get("pane_id") else result.record
+    )
+
+
 def show(result: Result, in_full: bool = True) -> None:
     from paneproof.cli import terminal
 
     if error := result.error:
         closed = "the pane is closed" in error.details.get("done", ())
         word = "Refused" if "refusals" in error.details and not closed else "Not finished"
-        terminal.show(terminal.plain(f"{word}: {result.record}", "bold red"), err=True)
+        terminal.show(terminal.plain(f"{word}: {_subject(result)}", "bold red"), err=True)
         terminal.show_error(error, in_full)
         return
     receipt = result.as_json()

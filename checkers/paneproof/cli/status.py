@@ -5,11 +5,12 @@ import os
 import click
 
 from paneproof.cli import options, output
+from paneproof.context import Context
 from paneproof.core.model import Json
 from paneproof.overview import status
 from paneproof.recovery.next_steps import BLANKS, FILL_IN
 
-_COLOURS = {"ready": "green", "needs-record": "green", "preserved": "red"}
+_COLOURS = {"ready": "green", "needs-record": "green", "idle": "green", "preserved": "red"}
 
 
 @click.command("status")
@@ -24,16 +25,26 @@ def command(endings: tuple[str, ...]) -> None:
         missing = "" if os.path.exists(state) else ", which does not exist"
         output.say(items, f"Nothing waits in {state}{missing}.")
     else:
-        _show(items)
+        _show([_shortest_way(context, item) for item in items])
+
+
+def _shortest_way(context: Context, item: Json) -> Json:
+    """For a person, one `close` takes the place of a record and its recovery."""
+    if not item["close_recovers"]:
+        return item
+    return item | {
+        "next": context.command("close", item["pane_id"]),
+        "reason": "Every proof holds.",
+    }
 
 
 def _show(items: list[Json]) -> None:
     """The table stays narrow. Reasons and commands follow it, where they have the whole width."""
     from paneproof.cli import terminal
 
-    table, plain = terminal.table("#", "Kind", "Id", "Pane", "Verdict"), terminal.plain
+    table, plain = terminal.table("#", "Kind", "Task", "Id", "Pane", "Verdict"), terminal.plain
     for number, item in enumerate(items, 1):
-        cells = number, item["kind"], item["id"], item["pane_id"] or ""
+        cells = number, item["kind"], item["task"] or "", item["id"], item["pane_id"] or ""
         table.add_row(*map(plain, cells), plain(item["verdict"], _colour(item)))
     terminal.show(table)
     for number, item in enumerate(items, 1):
@@ -51,5 +62,9 @@ def _colour(item: Json) -> str:
 
 
 def _reason(item: Json) -> str:
-    coded = " ".join(f"{each['message']} [{each['code']}]" for each in item["refusals"])
-    return coded or str(item["reason"])
+    reason = str(item["reason"])
+    for refusal in item["refusals"]:
+        coded = f"{refusal['message']} [{refusal['code']}]"
+        is_said = refusal["message"] in reason
+        reason = reason.replace(refusal["message"], coded, 1) if is_said else f"{reason} {coded}"
+    return reason

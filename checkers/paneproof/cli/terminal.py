@@ -1,6 +1,6 @@
 """Checklists and tables for a person. All text goes through `plain`, so none of it is markup."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from rich.console import Console, RenderableType
 from rich.table import Table
@@ -10,6 +10,8 @@ from paneproof.core.errors import PaneproofError, Refused, without_command
 from paneproof.core.model import Json
 from paneproof.core.verdict import Proof, Refusal, Verdict
 from paneproof.screen.safe import inert
+
+_CELL_WIDTH = 24
 
 
 def plain(text: object, style: str = "") -> Text:
@@ -21,9 +23,33 @@ def show(*parts: RenderableType, err: bool = False) -> None:
         Console(stderr=err, highlight=False).print(part)
 
 
-def show_command(label: str, command: str, *, err: bool = False) -> None:
+def show_lines(
+    headings: Sequence[str], last: str, rows: Sequence[tuple[Sequence[str], str, str]]
+) -> None:
+    """A table with one line for each row: short cells, then a text of any length and its style."""
+    lines = [(headings, last, "bold"), *rows]
+    cells = [[_shortened(cell) for cell in short] for short, _, _ in lines]
+    widths = [max(cell.cell_len for cell in column) for column in zip(*cells, strict=True)]
+    console = Console(highlight=False)
+    for number, (row, (_, text, style)) in enumerate(zip(cells, lines, strict=True)):
+        for cell, width in zip(row, widths, strict=True):
+            cell.pad_right(width - cell.cell_len)
+        line = Text("  ").join([*row, plain(text, style)])
+        console.print(line, soft_wrap=True, style="" if number else "bold")
+
+
+def _shortened(cell: str) -> Text:
+    """A path's end says more than its start, and a name's start more than its end."""
+    text = inert(cell)
+    if len(text) > _CELL_WIDTH:
+        is_path = text.startswith(("/", "~"))
+        text = f"…{text[1 - _CELL_WIDTH :]}" if is_path else f"{text[: _CELL_WIDTH - 1]}…"
+    return Text(text)
+
+
+def show_command(label: str, command: str, *, err: bool = False, style: str = "cyan") -> None:
     """On one line however long, so that it can be copied."""
-    Console(stderr=err).print(plain(f"{label} ", "bold") + plain(command, "cyan"), soft_wrap=True)
+    Console(stderr=err).print(plain(f"{label} ", "bold") + plain(command, style), soft_wrap=True)
 
 
 def checklist(verdicts: Iterable[Verdict]) -> Table:

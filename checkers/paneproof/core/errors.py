@@ -1,6 +1,6 @@
 """The two ways in which a job ends badly: a refusal of the evidence, or a fault on the way."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 from paneproof.core.model import Json
@@ -48,6 +48,15 @@ class Refused(PaneproofError):
             " ".join(refusal.message for refusal in self.refusals),
             refusals=[refusal.as_json() for refusal in self.refusals],
         )
+
+    def rewrite_help(self, rewrite: Callable[[str], str]) -> None:
+        """For a caller that knows a better way out than the rules do."""
+        self.verdicts = [
+            each.with_help(rewrite(each.rule.help)) if isinstance(each, Refusal) else each
+            for each in self.verdicts
+        ]
+        self.refusals = refusals_in(self.verdicts)
+        self.details["refusals"] = [refusal.as_json() for refusal in self.refusals]
 
 
 class MultiplexerError(PaneproofError):

@@ -24,7 +24,18 @@ from msgspec.structs import replace
 from paneproof.archive.write import ArchiveName, Shelf
 from paneproof.checks.gone import Trace, survivor
 from paneproof.core.errors import MultiplexerError, PaneproofError, Refused
-from paneproof.core.model import Json, Look, Observation, Process, Records, Role, Screen, Subject, Unknown, Vacancy
+from paneproof.core.model import (
+    Json,
+    Look,
+    Observation,
+    Process,
+    Records,
+    Role,
+    Screen,
+    Subject,
+    Unknown,
+    Vacancy,
+)
 from paneproof.core.observer import are_unchanged, look_at_all
 from paneproof.core.policy import C, Clearance, Policy
 from paneproof.core.silence import SilenceGuard
@@ -96,7 +107,7 @@ def close_all(
     requests: Sequence[Request[C]],
     shelf: Shelf,
     bookkeeping: Callable[[Report[C]], None] = lambda archived: None,
-    on_progress: Callable[[int], None] = lambda finished: None,
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Report[C]:
     """Every step. `bookkeeping` gets the panes that were archived; if it raises, none is closed."""
     batch = _Batch(mux, requests)
@@ -105,9 +116,10 @@ def close_all(
     if archived := batch.open(requests):
         with batch.failing(archived):
             bookkeeping({request: batch.report[request] for request in archived})
-    for group in batch.groups(batch.open(requests)):
+    cleared, done = batch.open(requests), 0
+    for group in batch.groups(cleared):
         batch.prove_again_and_close(group, shelf)
-        on_progress(len(group))
+        on_progress(done := done + len(group), len(cleared))
     batch.confirm(batch.open(requests))
     closed = [each.look for each in batch.report.values() if each.closed_now and not each.error]
     _end_leftovers([each for look in closed if isinstance(look, Look) for each in look.at_stake])
@@ -204,7 +216,9 @@ class _Batch(Generic[C]):
             patient = []
             for group in self.groups(requests):
                 with self.failing(group), self._silence.step():
-                    looks = look_at_all(self.mux, [(each.subject, each.recorded) for each in group], records=True)
+                    looks = look_at_all(
+                        self.mux, [(each.subject, each.recorded) for each in group], records=True
+                    )
                     for request, look in zip(group, looks, strict=True):
                         with self.failing([request]):
                             if not self._clear(request, look, time.monotonic() - start):
@@ -252,7 +266,8 @@ class _Batch(Generic[C]):
         ready = {
             request: (look.pane, screen)
             for request, look in steady.items()
-            if (screen := screens.get(request.subject.pane_id)) and _shows_the_same(screen, look.screen)
+            if (screen := screens.get(request.subject.pane_id))
+            and _shows_the_same(screen, look.screen)
         }
         results = dict(zip(ready, self.mux.close(list(ready.values())), strict=True))
         for request, result in results.items():

@@ -248,7 +248,9 @@ class Look(Struct, frozen=True, tag=True):
     def root_process(self) -> Process | None:
         """The pane's root process, if the multiplexer and the process table both show it."""
         process = holder_of(self, self.pane.root_pid)
-        return process if process and process.session == process.pid and not self.pane.dead else None
+        return (
+            process if process and process.session == process.pid and not self.pane.dead else None
+        )
 
     @property
     def root(self) -> Root | None:

@@ -10,7 +10,16 @@ import psutil
 from msgspec.structs import replace
 
 from paneproof import agents
-from paneproof.core.model import Caller, Look, Observation, Records, Subject, Terminal, Unknown, Vacancy
+from paneproof.core.model import (
+    Caller,
+    Look,
+    Observation,
+    Records,
+    Subject,
+    Terminal,
+    Unknown,
+    Vacancy,
+)
 from paneproof.host import processes, terminals
 from paneproof.mux.base import Multiplexer
 

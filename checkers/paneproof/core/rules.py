@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Rule(NamedTuple):
-    """One cause of a refusal."""
+    """One cause of a refusal. Compare rules by `code`, since a command may rewrite the `help`."""
 
     code: str
     name: str
@@ -227,7 +227,8 @@ DRAFT_INCOMPLETE = _rule(
 NO_BOOTSTRAP_ERROR = _rule(
     "PP305",
     "no-bootstrap-error",
-    "Only a failed account/read is known to come before any turn.",
+    "Only a failed account/read, or in a state of our own a locked database, is known to come "
+    "before any turn.",
     _BY_HAND,
 )
 OTHER_FAILURE = _rule(
@@ -291,7 +292,7 @@ SNAPSHOT_UNVOUCHED = _rule(
     "PP330",
     "snapshot-unvouched",
     "A snapshot taken now cannot show what happened since Codex exited. Only a person can say.",
-    "If you know that nobody has used the shell, run the command again with --untouched. "
+    "If you know that nobody has used the shell, run `paneproof capture` with --untouched. "
     + GIVE_UP,
 )
 

@@ -96,7 +96,9 @@ class Sandbox:
             self._shells.pop(pane.id).end()
         return [CloseResult.CLOSED] * len(seen)
 
-    def new_pane(self, name: str, folder: str, env: Mapping[str, str], workspace: str = "") -> tuple[str, str]:
+    def new_pane(
+        self, name: str, folder: str, env: Mapping[str, str], workspace: str = ""
+    ) -> tuple[str, str]:
         self._opened += 1
         self._shells[pane_id := f"w{self._opened}:p1"] = _Shell(name, folder, {**self._env, **env})
         return pane_id, pane_id

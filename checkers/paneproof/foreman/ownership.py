@@ -30,8 +30,12 @@ def new_supervision(state_path: str) -> Json:
 def is_ours(state: State) -> bool:
     """A state that `measure` began stops being ours once the foreman has used it."""
     document = state.document or new_state(state.path)
-    rows = [document, *state.dispatches.values(), state.supervision.document or _STAMP]
-    return "recovery" in document and all("paneproof" in row for row in rows)
+    if not ("recovery" in document and "paneproof" in document):
+        return False
+    return all(
+        "paneproof" in row
+        for row in (*state.dispatches.values(), state.supervision.document or _STAMP)
+    )
 
 
 def require_ours(state: State, instead: str) -> None:

@@ -61,6 +61,14 @@ class Paths:
             _refuse_old_home("config")
         return self._choose("config")
 
+    @cached_property
+    def state_is_the_default(self) -> bool:
+        """Whether a command with no --state would find the same one."""
+        try:
+            return Paths().state == self.state
+        except PaneproofError:
+            return False
+
     @property
     def all_states(self) -> list[str]:
         """Both default states, and the one that was named."""

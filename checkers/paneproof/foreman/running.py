@@ -7,16 +7,16 @@ from contextlib import contextmanager, suppress
 
 from paneproof.core.model import sha256
 from paneproof.foreman.paths import our_folder
-from paneproof.host import writer
+from paneproof.host import locks, writer
 
 
 @contextmanager
 def announced(state_path: str, name: str) -> Iterator[None]:
-    """Enter this before the name is saved, so that no reader ever competes for the lock."""
+    """Enter this before the name is saved. Raises if another command is running under it."""
     path = _path(state_path, name)
-    writer.write(path, b"")
-    with open(path, "ab") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+    if not os.path.exists(path):
+        writer.write(path, b"")
+    with locks.exclusive(path.removesuffix(".lock")):
         try:
             yield
         finally:

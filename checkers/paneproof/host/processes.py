@@ -33,7 +33,9 @@ def tables(roots: Sequence[int | None], recorded: Sequence[Iterable[int]]) -> li
         return [Unknown(reason)] * len(roots)
     try:
         members = _members([root for root in roots if root])
-        wanted = [{*more, *members.get(root or 0, ())} for root, more in zip(roots, recorded, strict=True)]
+        wanted = [
+            {*more, *members.get(root or 0, ())} for root, more in zip(roots, recorded, strict=True)
+        ]
         found = {each.pid: each for each in filter(None, map(_describe, set().union(*wanted)))}
         _add_streams(found, [pid for pids in members.values() for pid in pids - members.keys()])
         if sys.platform == "darwin" and found:
@@ -61,6 +63,15 @@ def arguments(pid: int) -> list[str]:
     with suppress(psutil.Error):
         return [_text(word) for word in psutil.Process(pid).cmdline() if word]
     return []
+
+
+def naming(word: str, kind: str) -> int | None:
+    """The id of a live agent of this kind that has this word among its arguments."""
+    for process in psutil.process_iter(["cmdline"]):
+        argv = process.info["cmdline"] or ()
+        if word in argv and read_command(argv).agent == kind:
+            return process.pid
+    return None
 
 
 def variable(pid: int, name: str) -> str | None:
@@ -184,13 +195,15 @@ def _correct_states(found: dict[int, Process]) -> None:
 def _add_streams(found: dict[int, Process], pids: Sequence[int]) -> None:
     """These tell a helper from a job, so a pane's root process needs none."""
     pids = [pid for pid in pids if pid in found]
-    listed = {}
+    listed: dict[int, dict[str, tuple[str, str]]] = {}
     if pids and sys.platform != "linux":
         with suppress(OSError):  # Then no process passes for a helper by its streams.
             listed = ps.standard_streams(pids)
     for pid in pids:
         stdin, stdout = (
-            _stream(*listed.get(pid, {}).get(number, ("", ""))) if listed else _linux_stream(pid, number)
+            _stream(*listed.get(pid, {}).get(number, ("", "")))
+            if listed
+            else _linux_stream(pid, number)
             for number in "01"
         )
         found[pid] = replace(found[pid], stdin=stdin, stdout=stdout)
@@ -199,7 +212,9 @@ def _add_streams(found: dict[int, Process], pids: Sequence[int]) -> None:
 def _linux_stream(pid: int, number: str) -> Stream:
     try:
         mode = os.stat(link := f"/proc/{pid}/fd/{number}").st_mode
-        return _stream("PIPE" if stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) else "", os.readlink(link))
+        return _stream(
+            "PIPE" if stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) else "", os.readlink(link)
+        )
     except OSError:
         return Stream.OTHER
 

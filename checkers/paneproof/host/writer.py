@@ -45,7 +45,7 @@ def write_all(files: Mapping[str, bytes]) -> None:
             make_folder(os.path.dirname(path))
             with suppress(FileNotFoundError):
                 os.unlink(path + _DRAFT)
-            with open(path + _DRAFT, "xb", opener=_private) as file:
+            with open(path + _DRAFT, "xb", opener=private) as file:
                 file.write(content)
                 file.flush()
                 _sync(file.fileno())
@@ -77,7 +77,8 @@ def sync_path(path: str) -> None:
         os.close(descriptor)
 
 
-def _private(path: str, flags: int) -> int:
+def private(path: str, flags: int) -> int:
+    """An opener for `open` that gives a new file mode 0600."""
     return os.open(path, flags, 0o600)
 
 

@@ -36,6 +36,8 @@ class Binding(Struct, frozen=True):
     session: Session | None
     markers: Markers | None  # None if the config has lost its worker kind
     watched: bool  # This very run has looked at the pane since it made it.
+    transcript: str | None  # its digest, as `measure` left it
+    dispatched: bool  # It is a dispatch's, so that dispatch's row is its receipt.
 
 
 def registration_of(look: Look) -> Registration | None:
@@ -73,7 +75,8 @@ def process_is_the_probes(look: Look, bound: Binding) -> Answer:
     if not live or (live.pid, live.command.sha256) != (bound.pid, argv_digest(argv)):
         message = f"The foreground is not the {bound.kind} launched as pid {bound.pid}."
         return Refusal(rules.PROCESS_REPLACED, message)
-    if argv[1:] not in bound.tier_arguments:
+    agent = agents.get(bound.kind)
+    if not any(agent.keeps_tier(argv[1:], each) for each in bound.tier_arguments):
         return Refusal(rules.PROCESS_REPLACED, "The agent's arguments are not those of its tier.")
     return Proved(pid=live.pid, model=bound.model)
 
@@ -105,9 +108,18 @@ def agent_is_at_rest(look: Look, bound: Binding) -> Answer:
         return None
     if agent.status in ("idle", "done"):
         return Proved(herdr_state=agent.status, state=agent.status, state_source="herdr")
-    if agent.status == "working" and bound.watched and _has_idle_marker(look, bound):
+    is_stale = agent.status == "working" and bound.watched and _has_idle_marker(look, bound)
+    if is_stale or (agent.status == "unknown" and _shows_no_work(look, bound)):
         return Proved(herdr_state=agent.status, state="idle", state_source="probe")
     return Refusal(rules.AGENT_BUSY, f"Herdr says that the agent is {quoted(agent.status)}.")
+
+
+def _shows_no_work(look: Look, bound: Binding) -> bool:
+    """Herdr says `unknown` for an agent's first seconds, and some releases do for an idle Codex."""
+    agent, screen = agents.get(bound.kind), agent_screen(look, bound)
+    if not (screen and screen.shows in (Shows.EMPTY, Shows.DRAFT)) or agent.work_shown(screen):
+        return False
+    return agent.has_records or _has_idle_marker(look, bound)
 
 
 def _has_idle_marker(look: Look, bound: Binding) -> bool:
@@ -125,5 +137,3 @@ def agent_screen(look: Look, bound: Binding) -> AgentScreen | None:
         return None
     assert isinstance(look.screen, Screen)
     return agents.get(bound.kind).composer.read(look.screen.text, bound.markers)
-
-

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from paneproof.agents.composer import AgentScreen, Shows
-from paneproof.checks.agent import composer_refusal
+from paneproof.checks.agent import composer_refusal, dialog_refusal
 from paneproof.checks.pane import pane_id_is_canonical, text_of
 from paneproof.checks.processes import is_bare_shell
 from paneproof.core import rules
@@ -137,8 +137,7 @@ class Driver:
         if isinstance(sight.look.terminal, Unknown):
             return Refused([Refusal(rules.TERMINAL_UNKNOWN, sight.look.terminal.reason)])
         if sight.status == "blocked":
-            waits = Refusal(rules.DIALOG_OPEN, f"Pane {self.pane.id} waits for an answer.")
-            return Refused([waits])
+            return Refused([dialog_refusal(sight.screen, self.pane.id)])
         busy = Refusal(rules.AGENT_BUSY, f"Herdr says that the agent is {sight.status}.")
         return Refused([composer_refusal(sight.screen, self.pane.id) or busy])
 
@@ -149,7 +148,7 @@ class Driver:
             raise self.refusal(sight)
         self._may_be_starting, self._got_text_when_started = starting, not sight.screen.starting
         self._spend(sight)
-        self.pane.herdr.send_text(self.pane.id, text, typed=typed)
+        self.pane.mux.send_text(self.pane.id, text, typed=typed)
 
     def submit(self, text: str, seconds: float) -> Sight:
         """Press Enter once the composer shows `text`, and return the look that allowed it."""
@@ -165,7 +164,7 @@ class Driver:
 
     def press(self, sight: Sight, keys: list[str]) -> None:
         self._spend(sight)
-        self.pane.herdr.send_keys(self.pane.id, keys)
+        self.pane.mux.send_keys(self.pane.id, keys)
 
     def _spend(self, sight: Sight) -> None:
         """Each input spends the latest look, which proved the binding and showed no dialog."""

@@ -5,8 +5,9 @@ from msgspec import Struct
 from paneproof.agents.codex_failure import FLAT_HEADING
 from paneproof.checks.gone import not_gone, traces_of
 from paneproof.checks.pane import no_agent_is_registered, registered_agent, visible_text
-from paneproof.checks.processes import replaced_root
+from paneproof.checks.processes import replaced_root, session_is_empty
 from paneproof.checks.shared import IDLE_SHELL, OUR_PANE
+from paneproof.checks.shell import shell_is_waiting
 from paneproof.core import rules
 from paneproof.core.model import Look, Root, Subject, Vacancy, sha256
 from paneproof.core.policy import Policy
@@ -80,10 +81,11 @@ def launch_is_gone(look: Vacancy, launch: Launch) -> Answer:
 
 LAUNCH = Policy(
     name="launch",
-    version=1,
+    version=2,
     evidence=Launch,
     files=(),
     pane=(*OUR_PANE, *IDLE_SHELL),
     present=(no_agent_runs, shell_is_ours, screen_shows_only_the_launch),
     gone=(no_agent_is_registered, launch_is_gone),
+    since=((2, session_is_empty), (2, shell_is_waiting), (2, screen_shows_only_the_launch)),
 )

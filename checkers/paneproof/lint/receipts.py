@@ -27,6 +27,7 @@ _SEALED = Unchecked("receipt_is_sealed", "The receipt is as it was written")
 _CLOSURE = Unchecked("closure_is_sealed", "The closure is as it was written")
 _ARCHIVED = Unchecked("receipt_is_the_archives", "The receipt says what its archive shows")
 _AGREES = Unchecked("receipt_is_the_states", "The receipt agrees with the state")
+_POLICIES = {"bootstrap": ["bootstrap"], "probe": ["probe"], "launch": ["launch", "unused"]}
 _NO_ARCHIVE = "the receipt has no archive"
 # The foreman proves these too, and they need only files.
 _OF_THE_DRAFT = (
@@ -103,7 +104,7 @@ class Receipts:
         if "archive" in ours:
             path = our_folder(self._state.path, ours["archive"]["name"])
             archive = archives.verify(path, ours["archive"]["sha256"], section, self._state.locate)
-        if archive and archive.document["job"] != job:
+        if archive and archive.policy.name not in _POLICIES[job]:
             _settle(section, _ARCHIVED, iter(["names the archive of another job"]))
         elif archive:
             _settle(section, _ARCHIVED, unlike(row, archive))

@@ -12,7 +12,7 @@ from paneproof.archive.read import Archive
 from paneproof.core import rules
 from paneproof.core.model import Json
 from paneproof.core.verdict import Place, Refusal
-from paneproof.foreman.paths import our_folder
+from paneproof.foreman.paths import GATE_SUFFIX, our_folder
 from paneproof.foreman.rows import RESOLUTION
 from paneproof.lint import archives
 from paneproof.lint.kinds import ARCHIVE_NAME
@@ -54,7 +54,13 @@ class UnnamedArchives:
         path = our_folder(self._state.path, name)
         section = Section("archive", Place(path))
         archive = archives.verify(path, None, section, self._state.locate)
-        lost = {"bootstrap": self._outcome, "probe": self._probe, "launch": self._launch}
+        lost: dict[str, Callable[[Archive], Place | None]] = {
+            "bootstrap": self._outcome,
+            "probe": self._probe,
+            "launch": self._launch,
+            "unused": self._launch,
+            "pane": lambda _: None,
+        }
         if archive and not self._state.damaged and (at := lost[archive.document["job"]](archive)):
             message = f"The receipt of the archive {name} is gone, or no longer names it."
             section.add([Refusal(rules.RECEIPT_ALTERED, message, at)])
@@ -77,12 +83,17 @@ class UnnamedArchives:
         return self._state.row_place(name) if ended else None
 
     def _probe(self, archive: Archive) -> Place | None:
+        if archive.case.watched:
+            return None  # `measure` closed it, and only a retained probe gets a row.
         if (index := self._gated.get(archive.look.subject.agent)) is None:
-            return None
+            return Place(self._state.path + GATE_SUFFIX)
         row = self._state.probes[index]
         return self._state.probe_place(index) if _sent_a_close(row) and not is_sealed(row) else None
 
     def _launch(self, archive: Archive) -> Place | None:
-        row = self._content.dispatches.get(archive.look.subject.agent, {})
-        lost = row.get("status") == "not_sent" and not is_launch(row)
+        if not archive.case.dispatched:
+            return None
+        if not (row := self._content.dispatches.get(archive.look.subject.agent)):
+            return Place(self._state.path)
+        lost = row["status"] == "not_sent" and not is_launch(row)
         return self._state.row_place(row["id"]) if lost else None

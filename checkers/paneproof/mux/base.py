@@ -18,7 +18,9 @@ class Multiplexer(Protocol):
     """One server."""
 
     name: str
-    is_named: bool  # whether an option or a variable names this server, so that it should be running
+    is_named: (
+        bool  # whether an option or a variable names this server, so that it should be running
+    )
     panes_per_call: int  # how many panes are worth asking about, or closing, at once
     ends_with_its_last_pane: bool
     fault: type[MultiplexerError]

@@ -30,7 +30,9 @@ class Herdr:
         trace: Callable[[str], None] | None = None,
     ) -> None:
         self._socket = HerdrSocket(socket, program, trace)
-        self.is_named = bool(socket or program or {"HERDR_SOCKET_PATH", "HERDR_SESSION"} & {*os.environ})
+        self.is_named = bool(
+            socket or program or {"HERDR_SOCKET_PATH", "HERDR_SESSION"} & {*os.environ}
+        )
 
     @property
     def address(self) -> str:
@@ -85,7 +87,9 @@ class Herdr:
         replies = (self._if_found("pane.close", pane_id=pane.id) for pane, _ in seen)
         return [CloseResult.CLOSED if reply else CloseResult.GONE for reply in replies]
 
-    def new_pane(self, name: str, folder: str, env: Mapping[str, str], workspace: str = "") -> tuple[str, str]:
+    def new_pane(
+        self, name: str, folder: str, env: Mapping[str, str], workspace: str = ""
+    ) -> tuple[str, str]:
         self._socket.call("ping")  # If Herdr is down, it is certain that no pane was made.
         how = {"cwd": folder, "label": name, "focus": False, "env": dict(env)}
         try:

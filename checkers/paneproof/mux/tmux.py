@@ -1,4 +1,4 @@
-"""The adapter for tmux 3.2 and later. Each run of its client carries the commands for many panes."""
+"""The adapter for tmux 3.2 and later. Each run of its client has the commands for many panes."""
 
 import os
 import re
@@ -35,7 +35,9 @@ class Tmux:
     ends_with_its_last_pane = True
     fault: type[MultiplexerError] = TmuxError
 
-    def __init__(self, socket: str | None = None, trace: Callable[[str], None] | None = None) -> None:
+    def __init__(
+        self, socket: str | None = None, trace: Callable[[str], None] | None = None
+    ) -> None:
         self._client = TmuxClient(socket, trace)
         self.is_named = self._client.is_named
         # No pane can print this, or have it in its name, so it is safe to split at.
@@ -58,7 +60,11 @@ class Tmux:
         commands += [["display-message", "-p", "-t", each, self._row(fields)] for each in ids]
         rows = [row.split(self._divider) for row in self._rows(self._client.run_all(commands))]
         # For a pane that it does not have, tmux leaves each field empty.
-        found = [dict(zip(("terminal", *_PANE_FIELDS), row, strict=True)) for row in rows if row[1] in ids]
+        found = [
+            dict(zip(("terminal", *_PANE_FIELDS), row, strict=True))
+            for row in rows
+            if row[1] in ids
+        ]
         groups = terminals.foreground_groups([int(each["pane_pid"]) for each in found])
         return {each["pane_id"]: _pane(each, groups.get(int(each["pane_pid"]))) for each in found}
 
@@ -98,9 +104,13 @@ class Tmux:
             if screen.stamp.startswith(f"{pane.terminal_id}.{pane.root_pid}."):
                 report = ["display-message", "-p", "-t", pane.id, "#{pane_id}"]
                 kill = ["kill-pane", "-t", pane.id]
-                commands.append(_only_if(pane.id, f"#{{==:{_STAMP},{screen.stamp}}}", [report, kill]))
+                commands.append(
+                    _only_if(pane.id, f"#{{==:{_STAMP},{screen.stamp}}}", [report, kill])
+                )
         killed = self._client.run_all(commands).split()
-        return [CloseResult.CLOSED if pane.id in killed else CloseResult.CHANGED for pane, _ in seen]
+        return [
+            CloseResult.CLOSED if pane.id in killed else CloseResult.CHANGED for pane, _ in seen
+        ]
 
     def new_pane(
         self, name: str, folder: str, env: Mapping[str, str], workspace: str = ""

@@ -23,7 +23,8 @@ class TmuxClient:
 
     def run_all(self, commands: Sequence[Sequence[str]]) -> str:
         """Run the commands in order, as many to a call as fit, and return all that they printed."""
-        printed, call, size = [], [], 0
+        call: list[Sequence[str]] = []
+        printed, size = [], 0
         for command in commands:
             length = sum(len(word.encode()) + 2 for word in command)
             if size + length > _MAX_COMMAND:

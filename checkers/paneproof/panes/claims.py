@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from paneproof.core.errors import PaneproofError
 from paneproof.core.model import Json, Pane, Unknown
 from paneproof.foreman import ownership, paths, rows, running
@@ -35,7 +37,9 @@ class Claims:
     def _read(self) -> None:
         suffixes = ("", paths.SUPERVISION_SUFFIX, paths.BOOTSTRAP_SUFFIX, paths.GATE_SUFFIX)
         watched = [path + suffix for path in self._paths for suffix in suffixes]
-        self._version = Version(*watched, *(paths.our_folder(path, "probes") for path in self._paths))
+        self._version = Version(
+            *watched, *(paths.our_folder(path, "probes") for path in self._paths)
+        )
         try:
             self._claims = [claim for path in self._paths for claim in _claims_of(path)]
         except PaneproofError as error:
@@ -51,7 +55,8 @@ def _claims_of(path: str) -> Iterator[Claim]:
         shell = row["paneproof"].get("shell")
         yield _ours(Claimant.DISPATCH, row["id"], path, shell)
     for row in probes:
-        yield _ours(Claimant.PROBE, row["agent"], path, row.get("paneproof", {}).get("shell"))
+        claim = _ours(Claimant.PROBE, row["agent"], path, row.get("paneproof", {}).get("shell"))
+        yield replace(claim, config=row["config_path"])
 
 
 def _ours(claimant: Claimant, name: str, path: str, shell: Json | None) -> Claim:

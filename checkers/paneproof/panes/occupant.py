@@ -22,7 +22,9 @@ def chain(look: Look) -> list[Process]:
     found = [process]
     while _hands_over(process, look):
         helpers = prompt_helpers(table, process)
-        children = (each for each in table if each.parent == process.pid and each.pid not in helpers)
+        children = (
+            each for each in table if each.parent == process.pid and each.pid not in helpers
+        )
         # `npx` and a shell's script keep their own group, so any child of theirs may be the one.
         inner = next((each for each in children if family(table, [each.pid]) & foreground), None)
         if inner is None:

@@ -23,13 +23,19 @@ def named(context: Context, pane_ids: str | Iterable[str]) -> dict[Multiplexer, 
     return found
 
 
-def running(context: Context) -> dict[Multiplexer, list[str]]:
-    """Every pane by its server. A server that is neither running nor named is skipped."""
-    found = {}
+def running(context: Context) -> dict[Multiplexer, list[str] | MultiplexerError]:
+    """Every pane by its server, or that server's fault. One neither running nor named is skipped.
+
+    The fault is raised if no other server is left to go on with.
+    """
+    found: dict[Multiplexer, list[str] | MultiplexerError] = {}
     for mux in map(context.multiplexer, _ID_PATTERNS):
         try:
             found[mux] = mux.pane_ids()
         except MultiplexerError as error:
             if mux.is_named or not error.down:
-                raise
+                found[mux] = error
+    faults = [each for each in found.values() if isinstance(each, MultiplexerError)]
+    if faults and len(faults) == len(found):
+        raise faults[0]
     return found

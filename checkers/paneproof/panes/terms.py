@@ -1,4 +1,4 @@
-"""What `check`, `close` and `sweep` know of a pane from outside it: who keeps it, and when it is due."""
+"""What a command knows of a pane from outside it: who keeps it, and when it is due."""
 
 from enum import StrEnum
 
@@ -25,6 +25,7 @@ class Claim(Struct, frozen=True):
     pane_id: str | None = None
     terminal_id: str | None = None
     name_ends_in: str | None = None  # for a pane whose id is not on record yet
+    config: str | None = None  # a probe's
 
 
 class Due(Struct, frozen=True):

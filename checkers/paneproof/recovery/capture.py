@@ -9,15 +9,16 @@ from msgspec import to_builtins
 from paneproof.context import Context, StrPath
 from paneproof.core import rules
 from paneproof.core.errors import PaneproofError, Refused
-from paneproof.core.model import ABSENT, File, Json
+from paneproof.core.model import ABSENT, File, Json, Look
 from paneproof.core.silence import SilenceGuard
 from paneproof.core.verdict import Place, Refusal, refusals_in
-from paneproof.foreman import running
+from paneproof.foreman import ownership, running
 from paneproof.foreman.paths import canonical
 from paneproof.foreman.state import LiveState
 from paneproof.foreman.transaction import transaction
-from paneproof.host import files, writer
-from paneproof.recovery import folder, unsettled
+from paneproof.host import files, terminals, writer
+from paneproof.recovery import folder, next_steps, unsettled
+from paneproof.recovery.case import Case
 from paneproof.recovery.gather import gather
 from paneproof.recovery.words import checked_authorization, checked_reason
 from paneproof.screen.safe import quoted
@@ -76,6 +77,13 @@ class _Capture:
         return results
 
     def one(self, row: Json) -> Json:
+        try:
+            return self._write_record(row)
+        except Refused as error:
+            next_steps.tailor(error, self.context, row["id"], is_ours=ownership.is_ours(self.state))
+            raise
+
+    def _write_record(self, row: Json) -> Json:
         path = folder.path(self.state.path, row["id"], folder.RECORD)
         outcome = self.state.outcome(row)
         # Only the record that began a recovery can finish it.
@@ -102,16 +110,25 @@ class _Capture:
     def _take_snapshot(self, record: Json) -> None:
         """A file that a killed run left without its digest is vouched for as it is."""
         name, before = record["dispatch"], gather(self.state, record, self.endings)
-        case, verdicts = unsettled.rehearse(self.context, before)
-        if any(refusal.rule not in _FOR_LATER for refusal in refusals_in(verdicts)):
-            raise Refused(verdicts)
+        look = self._rehearse(before).look
         if not self.untouched:
             message = f"No snapshot was recorded when {quoted(name)} failed."
             raise Refused([Refusal(rules.SNAPSHOT_UNVOUCHED, message)])
+        assert isinstance(look, Look), "it was proved"
+        # The mark comes before the screen is read, so that no key can fall between the two.
+        mark = terminals.set_mark(look.terminal)
+        case = self._rehearse(before).case
         assert isinstance(case.snapshot, File), "it was proved"
         if before.snapshot is ABSENT:
             writer.write(case.snapshot.path, case.snapshot.content)
         word = {"schema_version": 1, "at": self.context.now, "dispatch": name, "untouched": True}
         word["authorization"] = record["authorization"]
         word["snapshot"] = to_builtins(case.snapshot.digest)
+        word |= {"shell": to_builtins(look.root)} | ({"mark": mark} if mark else {})
         writer.write_json(folder.path(self.state.path, name, folder.ATTESTATION), word)
+
+    def _rehearse(self, case: Case) -> unsettled.Rehearsal:
+        rehearsal = unsettled.rehearse(self.context, case)
+        if any(refusal.rule not in _FOR_LATER for refusal in refusals_in(rehearsal.verdicts)):
+            raise Refused(rehearsal.verdicts)
+        return rehearsal

@@ -4,6 +4,9 @@ from msgspec import Struct
 
 from paneproof.core.model import Absent, File, FileDigest, Root, Subject, Unknown
 
+# The reason in a record that `close` or `sweep` wrote, with no person's word behind it.
+AUTOMATIC_REASON = "Codex failed while starting, and paneproof found its pane unused."
+
 
 class Record(Struct, frozen=True):
     """The request for a recovery."""
@@ -11,6 +14,7 @@ class Record(Struct, frozen=True):
     sha256: str  # of all that it says
     evidence: str  # the snapshot's path
     origin_evidence: str | None = None
+    vouched: bool = True  # A person wrote it, or had `capture` write it.
 
 
 class Verified(Struct, frozen=True):
@@ -45,7 +49,10 @@ class Dispatch(Struct, frozen=True):
     started: bool | None = None
     answers: tuple[str, ...] = ()  # "report" and "refusal", if the row holds them
     dismissed: bool = False
+    is_ours: bool = False  # Our own `apply` made it.
+    process_birth: float | None = None
     snapshot: FileDigest | None = None  # the one that `apply` saved
+    mark: int | None = None  # the input mark that was set just before that snapshot
 
 
 class History(Struct, frozen=True):
@@ -117,6 +124,8 @@ class Attestation(Struct, frozen=True):
     """What `capture --untouched` recorded on a person's word."""
 
     snapshot: FileDigest
+    mark: int | None = None  # the input mark that was set just before the snapshot
+    shell: Root | None = None
 
 
 class Case(Struct, frozen=True):
@@ -134,6 +143,10 @@ class Case(Struct, frozen=True):
     report_exists: bool | Unknown = False
     endings: tuple[str, ...] = ()  # closing sentences that the user vouches for
     attestation: Attestation | None = None
+
+    @property
+    def mark(self) -> int | None:
+        return self.dispatch.mark or (self.attestation.mark if self.attestation else None)
 
     @property
     def subject(self) -> Subject:

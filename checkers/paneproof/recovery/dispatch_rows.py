@@ -4,7 +4,7 @@ Each method is one durable step that holds the state's lock only to load, change
 number of dispatches can be in flight on one state.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from msgspec import to_builtins
@@ -29,13 +29,15 @@ def freeze(copy: File) -> None:
         writer.write(copy.path, copy.content)
 
 
-def settle_member(state_path: str, name: str, at: str, words: str) -> None:
-    """Call this before the dispatch is settled, so that a crash leaves it waiting in `status`."""
+def settle_members(state_path: str, names: Sequence[str], at: str, words: str) -> None:
+    """Call this before the dispatches are settled, so that a crash leaves them in `status`."""
     with locks.exclusive(state_path + SUPERVISION_SUFFIX):
         supervision = Supervision.load(state_path)
-        if (member := supervision.members.get(name)) and member["active"]:
+        members = (supervision.members.get(name) for name in names)
+        if active := [member for member in members if member and member["active"]]:
             evidence = rows.supervision_receipt(files.require(state_path, files.LARGE_LIMIT))
-            rows.resolve(member, at, words, [evidence])
+            for member in active:
+                rows.resolve(member, at, words, [evidence])
             writer.write_json(supervision.path, supervision.document)
 
 
@@ -44,12 +46,13 @@ class DispatchRows:
 
     def __init__(self, paths: Paths, at: str, row: Json) -> None:
         self._paths, self._at = paths, at
-        self.row = {"at": at, "schema_version": 4, "status": "reserved", **row}
-        unset = ("fix_round", "plan", "work", "observed_before", "result", "report")
-        self.row |= dict.fromkeys(unset)
+        self.row = row
 
     def reserve(self, state: LiveState) -> None:
         """Saves the dispatch before there is any pane. The caller holds the lock."""
+        unset = ("fix_round", "plan", "work", "observed_before", "result", "report")
+        self.row = {"at": self._at, "schema_version": 4, "status": "reserved", **self.row}
+        self.row |= dict.fromkeys(unset)
         document = state.document or ownership.new_state(state.path)
         document["recovery"]["dispatches"].append(self.row)
         rows.add_event(document, self._at, "dispatch_reserved", self.row, fix_round=None)
@@ -89,7 +92,7 @@ class DispatchRows:
         writer.write(path, content := text.encode())
         return dict(to_builtins(File(path, content, 0).digest))
 
-    def sent(self, started: bool, native: Session | None, **ours: Json) -> None:
+    def sent(self, started: bool, native: Session | None, **ours: object) -> None:
         """Saves how the send ended. `ours` goes under the row's `paneproof` key."""
         session = to_builtins(native)
         with self._step() as state:
@@ -100,15 +103,18 @@ class DispatchRows:
             made |= dict.fromkeys(("requirements", "reviewer_scope", "judge_mode"))
             result = shared | {"landed": started, "started": started, "assignment_scoped": True}
             result |= {key: row[key] for key in ("worker_kind", "schema_version")}
-            where = {"status": status, "assignment_index": len(state.document["assignments"])}
-            state.document["assignments"].append(made)
+            assignments = state.document["assignments"]
+            # A dispatch that carries on after a dialog has its assignment already.
+            index = row.get("assignment_index", len(assignments))
+            assignments[index : index + 1] = [made]
+            where = {"status": status, "assignment_index": index}
             row |= where | {"result": result, "paneproof": row["paneproof"] | ours}
             rows.add_event(state.document, self._at, "dispatch_recorded", row, **where)
 
     def aborted(self, reason: str, **ours: Json) -> None:
         """Only for a dispatch that sent no input, and has no pane any more."""
         with self._step() as state:
-            settle_member(state.path, self.row["id"], self._at, f"Not sent: {reason}")
+            settle_members(state.path, [self.row["id"]], self._at, f"Not sent: {reason}")
             self.row["status"] = "not_sent"
             self.row["paneproof"] |= ours
             if "archive" in ours:

@@ -18,6 +18,7 @@ from paneproof.host.files import Locate
 from paneproof.mux.herdr_replies import ListedProcess, saved_process_info
 from paneproof.recovery import folder
 from paneproof.recovery.case import (
+    AUTOMATIC_REASON,
     Attestation,
     Case,
     Dispatch,
@@ -65,7 +66,8 @@ def gather(state: State, record: Json, endings: Sequence[str] = ()) -> Case:
 
 
 def record_of(record: Json) -> Record:
-    return Record(digest(record), record["evidence"], record.get("origin_evidence"))
+    vouched = record.get("reason") != AUTOMATIC_REASON
+    return Record(digest(record), record["evidence"], record.get("origin_evidence"), vouched)
 
 
 def dispatch_of(row: Json) -> Dispatch:
@@ -95,7 +97,10 @@ def dispatch_of(row: Json) -> Dispatch:
         started=result.get("started"),
         answers=tuple(key for key in ("report", "refusal") if row.get(key) is not None),
         dismissed="dismissal" in ours,
+        is_ours=bool(ours),
+        process_birth=ours.get("process", {}).get("birth"),
         snapshot=optional(FileDigest, ours.get("snapshot")),
+        mark=ours.get("mark"),
     )
 
 

@@ -4,6 +4,8 @@ import shlex
 from collections.abc import Sequence
 
 from paneproof.context import Context
+from paneproof.core import rules
+from paneproof.core.errors import PaneproofError, Refused
 from paneproof.core.model import Json
 
 # The authorization is the user's to give, so its two values are left to fill in.
@@ -17,8 +19,8 @@ def capture(context: Context, name: str, *flags: str, authorization: Json = BLAN
     return context.command("capture", *flags, *words, *_operand(name))
 
 
-def dismiss(context: Context, name: str) -> str:
-    return context.command("dismiss", "--reason", "The pane is gone", *_operand(name))
+def dismiss(context: Context, name: str, *flags: str) -> str:
+    return context.command("dismiss", *flags, *_operand(name))
 
 
 def reconcile(context: Context, records: Sequence[str], endings: Sequence[str]) -> str:
@@ -29,6 +31,22 @@ def reconcile(context: Context, records: Sequence[str], endings: Sequence[str]) 
 def look(context: Context, pane_id: str) -> str:
     program = context.herdr_program or "herdr"
     return shlex.join([program, "pane", "read", pane_id, "--source", "visible"])
+
+
+def tailor(error: PaneproofError, context: Context, name: str, *, is_ours: bool) -> None:
+    """Put this dispatch's own commands into the help of a refusal."""
+
+    def rewrite(help: str) -> str:
+        if not is_ours:
+            help = help.replace(
+                rules.GIVE_UP, "To give up on the dispatch, settle it with the foreman."
+            )
+            return help.replace("run `paneproof dismiss DISPATCH`", "settle it with the foreman")
+        help = help.replace("paneproof dismiss DISPATCH --close", dismiss(context, name, "--close"))
+        return help.replace("paneproof dismiss DISPATCH", dismiss(context, name))
+
+    if isinstance(error, Refused):
+        error.rewrite_help(rewrite)
 
 
 def ending_flags(endings: Sequence[str]) -> list[str]:

@@ -14,6 +14,7 @@ from paneproof.foreman.paths import canonical
 from paneproof.host import files
 from paneproof.launch.new_pane import agent_name
 from paneproof.recovery.checks.prompt import OUR_ENDING, prompt_hash
+from paneproof.recovery.words import checked_authorization
 from paneproof.screen.safe import quoted
 
 EFFORTS = ("low", "medium", "high", "xhigh")
@@ -36,6 +37,8 @@ class Order(NamedTuple):
     report: StrPath
     cwd: StrPath = "."
     codex_args: Sequence[str] = ()
+    source: str | None = None  # who authorized the task, or where; give it with `quote`
+    quote: str | None = None
 
 
 class Plan(NamedTuple):
@@ -70,6 +73,10 @@ def plan(order: Order) -> Plan:
     row |= {"task": order.task, "provider": "codex", "worker_kind": "codex"}
     row |= {"common": common.path, "brief": brief.path}
     row |= {"context_before_send": {"tier": tier}, "paneproof": {"report": report}}
+    row["paneproof"]["cwd"] = cwd
+    if order.source is not None or order.quote is not None:
+        authorization = checked_authorization(order.source or "", order.quote or "")
+        row["paneproof"]["authorization"] = authorization
     return Plan(f"{text} Launch metadata: {metadata}. {OUR_ENDING}", row, (common, brief), cwd)
 
 

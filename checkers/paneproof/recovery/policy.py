@@ -1,14 +1,16 @@
 """What must be proved before the pane of a Codex that failed to start is closed."""
 
 from paneproof.checks.pane import no_agent_is_registered
+from paneproof.checks.processes import session_is_empty
 from paneproof.checks.shared import IDLE_SHELL, OUR_PANE
+from paneproof.checks.shell import shell_is_waiting
 from paneproof.core.policy import Policy
 from paneproof.recovery.case import Case
 from paneproof.recovery.checks import dispatch, origin, pane, prompt, snapshot, supervision
 
 BOOTSTRAP = Policy(
     name="bootstrap",
-    version=1,
+    version=2,
     evidence=Case,
     files=(
         dispatch.worker_is_disposable,
@@ -38,6 +40,7 @@ BOOTSTRAP = Policy(
         no_agent_is_registered,
         pane.codex_is_dead,
         pane.shell_is_original,
+        pane.no_key_was_read,
         pane.screen_is_the_snapshots,
     ),
     gone=(
@@ -45,6 +48,12 @@ BOOTSTRAP = Policy(
         no_agent_is_registered,
         pane.codex_is_dead,
         pane.pane_is_gone,
+    ),
+    since=(
+        (2, snapshot.snapshot_is_untouched),
+        (2, session_is_empty),
+        (2, shell_is_waiting),
+        (2, pane.no_key_was_read),
     ),
     # The foreman closes without the first two, and a retry may undo the others.
     lapsed=(

@@ -16,10 +16,10 @@ from paneproof.context import Context, StrPath, preview
 from paneproof.core import executor, rules
 from paneproof.core.errors import HerdrError, PaneproofError, Refused
 from paneproof.core.executor import Progress, Report, Request
-from paneproof.core.model import File, Json, Look, sha256
+from paneproof.core.model import File, Json, Look, Observation, sha256
 from paneproof.core.policy import Clearance
 from paneproof.core.verdict import Place, Proof, Refusal, refusals_in
-from paneproof.foreman import rows
+from paneproof.foreman import ownership, rows
 from paneproof.foreman.paths import BOOTSTRAP_SUFFIX, SUPERVISION_SUFFIX
 from paneproof.foreman.state import LiveState, Supervision
 from paneproof.foreman.transaction import transaction
@@ -32,9 +32,11 @@ from paneproof.recovery.gather import gather
 from paneproof.recovery.policy import BOOTSTRAP
 from paneproof.screen.escapes import UnknownEscape, strip
 
+_REDRAW_SECONDS = 0.5
+
 
 class Result(NamedTuple):
-    """What became of one record: a `receipt` or an `error`, never both."""
+    """What became of the record at the path `record`: a `receipt` or an `error`, never both."""
 
     record: str
     receipt: Json | None
@@ -60,20 +62,36 @@ def reconcile_bootstrap(
     paths = [records] if isinstance(records, str | os.PathLike) else records
     recoveries = [_Recovery(os.fspath(path)) for path in paths]
     with transaction(context.paths, dry_run=dry_run):
-        waiting = recoveries
-        while waiting:
-            waiting = _Batch(context, prompt_endings, dry_run).run(waiting)
+        return _run(context, recoveries, prompt_endings, dry_run)
+
+
+def reconcile_records(context: Context, records: dict[str, Json], *, dry_run: bool) -> list[Result]:
+    """The same, for records that are at hand, by their paths. The caller holds the state's lock."""
+    return _run(context, [_Recovery(*pair) for pair in records.items()], (), dry_run)
+
+
+def _run(
+    context: Context, recoveries: list["_Recovery"], endings: Sequence[str], dry_run: bool
+) -> list[Result]:
+    waiting = recoveries
+    while waiting:
+        waiting = _Batch(context, endings, dry_run).run(waiting)
     return [recovery.result() for recovery in recoveries]
 
 
 def prove(context: Context, case: Case) -> Clearance[Case]:
     """Look at the pane and run every checker, or raise with all that is wrong."""
     _require_a_pane(case)
-    request = Request(BOOTSTRAP, case.subject, lambda _: case, recorded_pids(case))
+    request = Request(BOOTSTRAP, case.subject, lambda _: case, recorded_pids(case), _patience)
     try:
         return executor.prove(context.herdr, request)
     except HerdrError as fault:
         raise _most_telling(fault, case) from fault
+
+
+def _patience(look: Observation, refusals: Sequence[Refusal]) -> float:
+    """A shell wakes for a moment whenever it draws its prompt again."""
+    return _REDRAW_SECONDS if all(each.rule is rules.SHELL_BUSY for each in refusals) else 0
 
 
 def _require_a_pane(case: Case) -> None:
@@ -90,15 +108,14 @@ def _most_telling(error: PaneproofError, case: Case) -> PaneproofError:
 class _Recovery:
     """One record on its way through the steps."""
 
-    record: Json
     dispatch: Json
     case: Case
     request: Request[Case]
     outcome: Json
     closed_now = False
 
-    def __init__(self, path: str) -> None:
-        self.path = path
+    def __init__(self, path: str, record: Json | None = None) -> None:
+        self.path, self.record = path, record or {}
         self.receipt: Json | None = None
         self.error: PaneproofError | None = None
         self.proofs: tuple[Proof, ...] = ()
@@ -164,10 +181,15 @@ class _Batch:
             error.message += f" So far: {'; '.join(recovery.done)}."
             record = os.path.abspath(recovery.path)
             error.finish_with(next_steps.reconcile(self.context, [record], self.endings))
+        if recovery.record:
+            name, is_ours = recovery.record["dispatch"], ownership.is_ours(self.state)
+            if row := self.state.dispatches.get(name):
+                error.details |= {"dispatch": name, "pane_id": rows.pane_id_of(row) or None}
+            next_steps.tailor(error, self.context, name, is_ours=is_ours)
         recovery.error = error
 
     def _read(self, recovery: _Recovery) -> None:
-        recovery.record = self.state.load_record(recovery.path)
+        recovery.record = recovery.record or self.state.load_record(recovery.path)
         recovery.dispatch = self.state.dispatch(recovery.record["dispatch"])
 
     def _replay(self, recovery: _Recovery) -> None:
@@ -192,7 +214,7 @@ class _Batch:
         _require_a_pane(case)
         annex = partial(self._outcome_to_archive, recovery)
         recovery.request = Request(
-            BOOTSTRAP, case.subject, lambda _: read(), recorded_pids(case), annex=annex
+            BOOTSTRAP, case.subject, lambda _: read(), recorded_pids(case), _patience, annex
         )
 
     def _outcome_to_archive(self, recovery: _Recovery, clearance: Clearance[Case]) -> Json:

@@ -1,6 +1,7 @@
 """What can be learned of a dispatch that waits for someone, without changing it."""
 
 import time
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -9,7 +10,7 @@ from paneproof.checks.pane import text_of
 from paneproof.context import Context
 from paneproof.core import rules
 from paneproof.core.errors import PaneproofError, Refused
-from paneproof.core.model import ABSENT, File, Json, Root, Subject, Vacancy
+from paneproof.core.model import ABSENT, File, Json, Observation, Pane, Root, Subject, Vacancy
 from paneproof.core.observer import look_at
 from paneproof.core.verdict import Refusal, Verdict, refusals_in
 from paneproof.foreman import rows, running
@@ -52,28 +53,43 @@ def saved_snapshot(state: State, row: Json) -> Json | None:
     return witness and witness["snapshot"]
 
 
-def rehearse(context: Context, case: Case) -> tuple[Case, list[Verdict]]:
+class Rehearsal(NamedTuple):
+    case: Case  # with the live screen as its snapshot, if it had none
+    look: Observation | None
+    verdicts: list[Verdict]
+
+
+def rehearse(context: Context, case: Case) -> Rehearsal:
     """Run the checkers with the live screen in the place of a snapshot that nobody saved.
 
     Where there can be no failure to show, only the reason for that is given.
     """
     if case.dispatch.status == "reserved" or not case.subject.pane_id:
         message = "The dispatch stopped before its prompt was sent, so no draft can be shown."
-        return case, [Refusal(rules.SEND_NOT_RECORDED, message)]
+        return Rehearsal(case, None, [Refusal(rules.SEND_NOT_RECORDED, message)])
     look = look_at(context.herdr, case.subject, recorded_pids(case))
     if isinstance(look, Vacancy):
-        return case, [pane_is_gone(look, case)]
+        return Rehearsal(case, look, [pane_is_gone(look, case)])
     if look.agents:
-        return case, [Refusal(rules.AGENT_PRESENT, "An agent is alive in the pane.")]
+        return Rehearsal(
+            case, look, [Refusal(rules.AGENT_PRESENT, "An agent is alive in the pane.")]
+        )
     if case.snapshot is ABSENT:
         content = f"{text}\n".encode() if (text := text_of(look).rstrip()) else b""
         case = replace(case, snapshot=File(case.record.evidence, content, time.time()))
-    return case, BOOTSTRAP.check(case, look)
+    return Rehearsal(case, look, BOOTSTRAP.check(case, look))
 
 
 def pane_of(context: Context, row: Json) -> str:
     """A killed `apply` may not have recorded its pane. "" means that Herdr has none either."""
     return rows.pane_id_of(row) or context.herdr.pane_named(row["agent"]) or ""
+
+
+def open_pane(context: Context, row: Json) -> Pane | None:
+    """The pane of a dispatch in our own state, if Herdr has it and it has the same terminal."""
+    pane_id, shell = pane_of(context, row), row["paneproof"].get("shell")
+    pane = context.herdr.panes([pane_id]).get(pane_id) if pane_id else None
+    return pane if pane and (not shell or shell["terminal_id"] == pane.terminal_id) else None
 
 
 def what_is_left(context: Context, row: Json) -> Refusal | None:

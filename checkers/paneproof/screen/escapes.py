@@ -52,6 +52,11 @@ def strip(text: str) -> str:
     return "".join(run for run, _ in tokens(text))
 
 
+def without_escapes(screen: str) -> str:
+    """As `strip`, but a control code that we do not know is left out. Never use it for a proof."""
+    return _TOKEN.sub("", screen).replace("\r\n", "\n")
+
+
 def content_of(screen: str) -> str:
     """What stays of a screen when its styles, its layout and the time on a clock change."""
-    return without_clock(_TOKEN.sub("", screen))
+    return without_clock(without_escapes(screen))

@@ -57,3 +57,8 @@ class Flat:
     def position(self, offset: int) -> tuple[int, int]:
         """The line and column of an offset in the text, both counted from 1."""
         return self.text.count("\n", 0, offset) + 1, offset - self.text.rfind("\n", 0, offset)
+
+    def line_at(self, offset: int) -> str:
+        """The line that holds this offset. Past the last word, it is the last line with one."""
+        text = self.text.rstrip()
+        return text[text.rfind("\n", 0, offset) + 1 :].partition("\n")[0].strip()

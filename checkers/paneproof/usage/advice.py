@@ -3,7 +3,9 @@
 from paneproof.context import Context
 from paneproof.core.errors import PaneproofError
 from paneproof.core.model import Json
+from paneproof.foreman import ownership
 from paneproof.foreman.config import is_foremans_launch
+from paneproof.foreman.state import LiveState
 
 FAILURE_KINDS = {"startup": "startup_dialog_pending", "cleanup": "probe_cleanup_unproved"}
 _OURS_ONLY = (
@@ -20,7 +22,8 @@ def add_recovery(error: PaneproofError, context: Context, row: Json, failure_kin
     """Make `error` name the retained probe and the exact command that resolves it."""
     command = resolve_command(context, row)
     helps = dict.fromkeys(each["help"] for each in error.details.get("refusals", []))
-    whose = [_OURS_ONLY] if "process" in row and not is_foremans_launch(row) else []
+    needs_ours = "process" in row and not is_foremans_launch(row) and _has_a_foreman(context)
+    whose = [_OURS_ONLY] if needs_ours else []
     condition = " ".join([*(helps or ["Look at the pane and settle what it shows."]), *whose])
     error.details |= {
         "agent": row["agent"],
@@ -36,3 +39,10 @@ def add_recovery(error: PaneproofError, context: Context, row: Json, failure_kin
     }
     error.message = " ".join([error.message, *whose])
     error.finish_with(command)
+
+
+def _has_a_foreman(context: Context) -> bool:
+    try:
+        return not ownership.is_ours(LiveState(context.paths.state))
+    except PaneproofError:
+        return False

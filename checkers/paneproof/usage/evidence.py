@@ -28,6 +28,7 @@ def probe_of(row: Json, config_path: str, worker: Json | None, *, watched: bool 
         config_sha256_then=row["config_sha256"],
         config_sha256_now=digest(worker) if worker and worker["kind"] == row["kind"] else None,
         transcript=ours.get("transcript"),
+        dispatched=False,
         row_sha256=row_digest(row),
     )
 

@@ -17,12 +17,14 @@ from paneproof.core.model import Json, digest
 from paneproof.foreman import running
 from paneproof.foreman.config import our_arguments
 from paneproof.foreman.gate import Gate
+from paneproof.launch.agent_pane import AgentPane
 from paneproof.launch.driver import Driver, Sight
-from paneproof.launch.new_pane import AgentExited, NewPane, agent_name
+from paneproof.launch.new_pane import AgentExited, agent_name
+from paneproof.launch.requests import agent_request
+from paneproof.launch.unused import transcript_digest
 from paneproof.usage.advice import FAILURE_KINDS, add_recovery
 from paneproof.usage.evidence import probe_of
-from paneproof.usage.policy import Probe, transcript_digest
-from paneproof.usage.requests import probe_request
+from paneproof.usage.policy import PROBE, Probe
 from paneproof.usage.view import UsageView
 
 _AT_STARTUP = {rules.DIALOG_OPEN, rules.STILL_STARTING, rules.COMPOSER_HIDDEN}
@@ -53,7 +55,7 @@ class ProbeRun:
         self.to_close: Request[Probe] | None = None
         self._stop = stop
         self._gate_failed = False
-        self._pane: NewPane | None = None
+        self._pane: AgentPane | None = None
         self._driver: Driver | None = None
         self._row: Json = {
             "schema_version": 3,
@@ -108,12 +110,11 @@ class ProbeRun:
         self._checkpoint()
         self._note()
         env = agents.get(kind).probe_env
-        self._pane = pane = NewPane(self.context, row["agent"], kind, cwd, env, dispatched=False)
+        self._pane = pane = AgentPane(self.context, row["agent"], kind, cwd, env)
         row["pane_id"] = pane.id
         row["paneproof"]["shell"] = to_builtins(pane.find_shell())
         self._note()
-        pane.await_prompt(self.timing.startup)
-        row["paneproof"]["idle_screen"] = pane.launch.idle_screen
+        row["paneproof"]["idle_screen"] = pane.await_prompt(self.timing.startup)
         self._note()
         self._checkpoint()
         arguments = our_arguments(self.worker, row["tier"])
@@ -151,7 +152,7 @@ class ProbeRun:
             if driver and not isinstance(self.error, AgentExited):
                 if driver.sent_input:
                     UsageView(driver, self.worker).dismiss()
-                self.to_close = probe_request(self._probe(), _CLEANUP_SECONDS)
+                self.to_close = agent_request(PROBE, self._probe(), _CLEANUP_SECONDS)
                 return
             if pane:
                 pane.discard()

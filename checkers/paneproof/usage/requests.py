@@ -1,42 +1,19 @@
-"""What `measure`, `resolve-probe` and `status` ask of the executor for a probe."""
-
-from collections.abc import Callable, Sequence
+"""What is asked of the executor for a probe that was retained."""
 
 from msgspec import to_builtins
 
 from paneproof.context import Context
-from paneproof.core import rules
 from paneproof.core.errors import Refused
 from paneproof.core.executor import Request
 from paneproof.core.model import Json, Look, Observation
-from paneproof.core.verdict import Proof, Refusal, refusals_in
+from paneproof.core.verdict import Proof, refusals_in
 from paneproof.foreman.gate import Gate
 from paneproof.foreman.paths import canonical
 from paneproof.launch.binding import agent_is_at_rest, own_session
-from paneproof.launch.new_pane import launch_request
 from paneproof.launch.policy import Launch
+from paneproof.launch.requests import agent_request, launch_request
 from paneproof.usage.evidence import launch_of, probe_of
 from paneproof.usage.policy import PROBE, Probe
-
-_BRIEF_SECONDS = 0.5
-# What a start-up outgrows; and what a stale frame or a helper that is ending can cause.
-_OUTGROWN = {rules.STILL_STARTING, rules.COMPOSER_HIDDEN, rules.AGENT_BUSY, rules.SCREEN_UNREADABLE}
-_BRIEF = _OUTGROWN | {rules.DIALOG_OPEN, rules.COMPOSER_OCCUPIED, rules.BACKGROUND_PROCESS}
-
-
-def probe_request(
-    probe: Probe, seconds: float | None, evidence: Callable[[Observation], Probe] | None = None
-) -> Request[Probe]:
-    """Wait up to `seconds` for an agent that is starting. With None, take the first look."""
-
-    def patience(look: Observation, refusals: Sequence[Refusal]) -> float:
-        broken = {refusal.rule for refusal in refusals}
-        if seconds is None or not broken <= _BRIEF:
-            return 0
-        return seconds if broken <= _OUTGROWN else _BRIEF_SECONDS
-
-    recorded = (probe.pid, *([probe.shell.pid] if probe.shell else []))
-    return Request(PROBE, probe.subject, evidence or (lambda _: probe), recorded, patience)
 
 
 def unbound_request(context: Context, note: Json) -> Request[Launch]:
@@ -57,7 +34,7 @@ class RetainedProbe:
             raise Refused(verdicts)
 
     def request(self, seconds: float | None) -> Request[Probe]:
-        return probe_request(self._probe(), seconds, self._evidence)
+        return agent_request(PROBE, self._probe(), seconds, self._evidence)
 
     def _probe(self) -> Probe:
         return probe_of(self.row, self._config_path, self._worker)

@@ -24,7 +24,11 @@ _STARTUP_SECONDS = 10.0
 
 def resolve_probe(agent: str, context: Context | None = None, *, dry_run: bool = False) -> Json:
     """Returns the gate's row, closed. Raises `PaneproofError` if the probe is preserved."""
-    context = context or Context()
+    return resolve(agent, context or Context(), dry_run, _STARTUP_SECONDS)
+
+
+def resolve(agent: str, context: Context, dry_run: bool, seconds: float | None) -> Json:
+    """The same, waiting up to `seconds` for an agent that is starting. None takes one look."""
     with transaction(context.paths, dry_run=dry_run):
         workers = load_workers(context.paths.config)
         gate = Gate(context.paths.state, read_only=dry_run)
@@ -41,15 +45,17 @@ def resolve_probe(agent: str, context: Context | None = None, *, dry_run: bool =
                 return _resolve_unbound(context, gate, row, dry_run)
             if "status" not in row:  # A killed run left it in flight.
                 probe.row = gate.retain(row)
-            return _resolve(context, gate, probe, dry_run)
+            return _resolve(context, gate, probe, dry_run, seconds)
         except (Refused, HerdrError) as error:
             error.code = "herdr_error"
             add_recovery(error, context, row, FAILURE_KINDS["cleanup"])
             raise
 
 
-def _resolve(context: Context, gate: Gate, probe: RetainedProbe, dry_run: bool) -> Json:
-    row, request = probe.row, probe.request(_STARTUP_SECONDS)
+def _resolve(
+    context: Context, gate: Gate, probe: RetainedProbe, dry_run: bool, seconds: float | None
+) -> Json:
+    row, request = probe.row, probe.request(seconds)
     if dry_run:
         return _preview(context, request)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from paneproof import agents
 from paneproof.agents.composer import AgentScreen, Shows
-from paneproof.agents.limits import Usage, UsageError
+from paneproof.agents.limits import NoLimits, Usage, UsageError
 from paneproof.core.errors import HerdrError, PaneproofError
 from paneproof.core.model import Json
 from paneproof.launch.driver import Driver, Sight
@@ -42,20 +42,26 @@ class UsageView:
             if sight.screen.shows is Shows.DIALOG:
                 raise self.driver.refusal(sight)
             try:
-                usage = self._agent.read_usage(text) if self._marker in text else None
+                usage = self._agent.read_usage(text) if self._has_answered(text) else None
             except UsageError as error:
                 usage, failure = None, PaneproofError("parse_error", str(error))
+                if isinstance(error, NoLimits):
+                    break
             if usage != before:
                 since = spent
             elif usage and spent - since >= self.driver.settle:  # It is drawn bit by bit.
                 return usage, sight.screen
-            elif self._marker not in text and spent - since >= patience:
+            elif not self._has_answered(text) and spent - since >= patience:
                 since = spent
                 if nudges < _MAX_NUDGES and self._nudge():
                     nudges += 1
             if spent > _OPENING_SECONDS:
                 checkpoint()
         raise failure
+
+    def _has_answered(self, text: str) -> bool:
+        """The config's marker names one limit, and not every plan has that one."""
+        return self._marker in text or self._agent.opens_limits(text)
 
     def _nudge(self) -> bool:
         """A completion menu can swallow an Enter, and the limits can be on a later tab."""
@@ -64,7 +70,7 @@ class UsageView:
             return False  # The last key may be unread, and another would follow it blind.
         if sight.can_submit(self._command):
             keys = ["enter"]
-        elif tab and self._is_open(sight) and self._marker not in sight.screen.text:
+        elif tab and self._is_open(sight) and not self._has_answered(sight.screen.text):
             keys = tab
         else:
             return False
@@ -77,7 +83,7 @@ class UsageView:
             self.driver.press(sight, self.worker["close_keys"] or ["esc"])
 
     def _is_open(self, sight: Sight) -> bool:
-        marked = self._marker in sight.screen.text
+        marked = self._has_answered(sight.screen.text)
         match sight.screen.shows:
             case Shows.VIEW:
                 return marked or not sight.at_dialog

@@ -75,9 +75,13 @@ def nothing_follows_the_agent(look: Look) -> Answer:
     if isinstance(look.screen, Screen) and look.screen.covered:
         before = look.screen.covered
     else:  # Below its banner, every row is the agent's own.
-        before = text[: max((m.start() for m in re.finditer(agent.banner or "$^", text)), default=0)]
+        before = text[
+            : max((m.start() for m in re.finditer(agent.banner or "$^", text)), default=0)
+        ]
     launches = re.findall(rf"(?m)(?<![\w.-]){agent.kind}(?:@\S+)?((?:[\s;&|].*)?)$", before)
-    unquoted = re.sub(r"""'[^']*'|"[^"]*"|\s{3}.*""", "", launches[-1].partition("\n")[0] if launches else "")
+    unquoted = re.sub(
+        r"""'[^']*'|"[^"]*"|\s{3}.*""", "", launches[-1].partition("\n")[0] if launches else ""
+    )
     if re.search(r"(;|&&|\|\|)\s*(?!exit\b)[^\s;]", unquoted):
         return Refusal(rules.COMMAND_WAITS, f"Its shell has more to run after {agent.title}.")
     return Proved()

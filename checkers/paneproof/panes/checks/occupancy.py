@@ -22,7 +22,7 @@ def occupant_is_known(look: Look) -> Answer:
         return Proved(occupant=occupant_name(look))
     *outer, inner = chain(look)
     if shell:
-        message = f"Only under bash, zsh and fish can a prompt be told from a question: it runs {describe([shell])}."
+        message = f"Its shell, {describe([shell])}, is not bash, zsh or fish."
         return Refusal(rules.NOT_A_SHELL, message)
     if inner.command.role is Role.SHELL:  # Its job has left it, or has only just ended.
         return Refusal(rules.FOREGROUND_BUSY, "It is running a job.")

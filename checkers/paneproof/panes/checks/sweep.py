@@ -1,4 +1,4 @@
-"""What a sweep must prove as well, since nobody has named the pane. Outside one, all of it holds."""
+"""What a sweep must prove as well, since nobody has named the pane. Outside one, it all holds."""
 
 from paneproof.core import rules
 from paneproof.core.model import Look, Screen
@@ -22,7 +22,9 @@ def pane_is_due(look: Look, terms: Terms) -> Answer:
     if since is None:
         return Refusal(rules.NOT_DUE, "How long it has been idle cannot be told.")
     if (idle := max(0.0, due.now - since)) < due.idle:
-        return Refusal(rules.NOT_DUE, f"It has been idle for {spelled(idle)} of {spelled(due.idle)}.")
+        return Refusal(
+            rules.NOT_DUE, f"It has been idle for {spelled(idle)} of {spelled(due.idle)}."
+        )
     return Proved(idle_seconds=int(idle))
 
 

@@ -17,10 +17,14 @@ _LACKS = {
 }
 
 
-@proves("The snapshot shows an unsent draft, then the account/read error")
+@proves("The snapshot shows an unsent draft, then an error from before any turn")
 def snapshot_shows_failure(case: Case) -> Answer:
     failure = failure_in(case.snapshot, case.record.evidence)
-    return failure if isinstance(failure, Refusal) else Proved(screen_sha256=failure.digest)
+    if isinstance(failure, Refusal):
+        return failure
+    if failure.is_locked_out and not case.dispatch.is_ours:  # The foreman knows only one failure.
+        return Refusal(*_LACKS[Lack.ERROR], Place(case.record.evidence))
+    return Proved(screen_sha256=failure.digest)
 
 
 @proves("The snapshot ends in one untouched shell prompt")

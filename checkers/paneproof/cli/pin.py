@@ -1,0 +1,15 @@
+"""`paneproof pin`."""
+
+import click
+
+from paneproof.cli import options, output
+from paneproof.panes.pins import pin
+
+
+@click.command("pin")
+@click.argument("pane")
+@options.shared_options
+@output.reported()
+def command(pane: str) -> None:
+    """Keep `close` and `sweep` from closing a pane."""
+    output.say(pin(pane, options.context()), f"Pane {pane} is pinned.")
