@@ -87,9 +87,7 @@ class Tmux(Server):
         if panes := self.panes:
             self.tmux("set-option", "-t", SESSION, "default-size", f"{cols}x{rows}")
         for pane_id in panes:
-            self.tmux("resize-window", "-t", pane_id, "-x", str(cols), "-y", str(rows))
-            # That command also fixes the size, which a later client must be able to change.
-            self.tmux("set-option", "-wu", "-t", pane_id, "window-size")
+            self.tmux(*self._resizing(pane_id))
 
     def stop(self):
         pid = int(self.tmux("display-message", "-p", "#{pid}"))
@@ -141,6 +139,11 @@ class Tmux(Server):
         options = {"env": self.env, "capture_output": True, "encoding": "utf-8", "timeout": 30}
         return subprocess.run([*self._client, *words], input=stdin, **options)
 
+    def _resizing(self, target):
+        """The first command also fixes the size, which a client must be able to change."""
+        resize = ["resize-window", "-t", target, "-x", str(self.cols), "-y", str(self.rows)]
+        return [*resize, ";", "set-option", "-wu", "-t", target, "window-size"]
+
     def _start(self):
         self.socket.parent.mkdir(mode=0o700, exist_ok=True)
         remain = "on" if self._remain_on_exit else "off"
@@ -163,6 +166,8 @@ class Tmux(Server):
         # tmux gives a command of one word to the shell, so `env` makes it two.
         words += ["env", *map(_literal, command)] if command else []
         if words[0] == "new-session":
+            # tmux 3.2 gives a session's first window 80 columns and 24 rows, whatever is asked.
+            words += [";", *self._resizing(f"{SESSION}:")]
             # A new session keeps these variables for its later panes too.
             for variable in env:
                 words += [";", "set-environment", "-u", "-t", SESSION, variable]

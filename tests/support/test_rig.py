@@ -114,6 +114,14 @@ def test_the_tap_tells_input_and_closes_from_looking(tap):
     assert (tap.inputs, tap.closes) == (inputs, ["w1:p1"])
 
 
+def test_only_a_close_that_got_through_makes_the_next_one_a_second(tap):
+    close = b'{"id": "1", "method": "pane.close", "params": {"pane_id": "w1:p1"}}\n'
+    for before, seconds in ((lambda call: b"", []), (None, []), (None, ["w1:p1"])):
+        tap.before = before
+        exchange(tap.socket, close)
+        assert tap.second_closes == seconds
+
+
 def test_the_older_stand_in_prints_its_status_above_the_composer(tmp_path):
     with StandInHerdr(tmp_path) as herdr:
         herdr.install("codex", version="0.167.2", dialog="migration")
