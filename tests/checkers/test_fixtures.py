@@ -115,12 +115,13 @@ def test_each_rule_has_a_case_that_trips_it_alone():
 )
 def test_a_checker_that_is_deleted_or_always_proves_fails_a_case(job, group, index, evidence):
     checkers = getattr(POLICIES[job], group)
-    cases = [evidence(name) for name in corpus.named(job)]
+    # A probe is one of the agents that the policy for an unused agent is about.
+    cases = [evidence(name)[1:] for name in corpus.named("probe" if job == "unused" else job)]
     for stand_in in ([], [Checker("Anything", lambda *_: Proved())]):
         weak = replace(
             POLICIES[job], **{group: (*checkers[:index], *stand_in, *checkers[index + 1 :])}
         )
-        assert any(codes_of(weak.check(*rest)) != each.settings["codes"] for each, *rest in cases)
+        assert any(codes_of(weak.check(*each)) != codes_of(POLICIES[job].check(*each)) for each in cases)
 
 
 def test_evidence_comes_back_from_an_archive_as_it_went_in(evidence):

@@ -7,7 +7,7 @@ import pytest
 from paneproof import schema
 from scene import SIDECARS, editing, killed, load, save
 
-CALLS, WRITES = 12, 5
+CALLS, WRITES = 14, 5
 
 
 @pytest.mark.parametrize("when", ["before", "after"])

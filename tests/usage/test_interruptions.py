@@ -40,8 +40,9 @@ def named_by_status(lab):
         ("before write 6", "Ask Codex", []),
         ("after herdr pane.send_input", "/statusline", ["PP613"]),
         ("after herdr pane.send_keys", "esc close", ["PP612"]),
+        ("before write 7", "Ask Codex", []),
         ("after herdr pane.close", None, []),
-        ("before write 7", None, None),
+        ("before write 8", None, None),
     ],
 )
 def test_a_killed_measure_leaves_no_probe_without_a_name(lab, impatient, moment, shows, then):

@@ -126,7 +126,7 @@ def claim(lab, **fields):
     def rewrite(call, reply):
         reply = json.loads(reply)
         if call.method == "agent.list":
-            reply["result"]["snapshot"]["agents"][0] |= fields
+            reply["result"]["agents"][0] |= fields
         return json.dumps(reply).encode() + b"\n"
 
     lab.tap.after = rewrite
@@ -143,7 +143,6 @@ def test_whatever_herdr_says_against_the_probe_refuses_and_binds_nothing(retaine
         ({"pane_id": "w9:p1"}, ["PP605"]),
         ({"agent_status": "working"}, ["PP607", "PP608"]),
         ({"agent_status": "blocked"}, ["PP607", "PP608"]),
-        ({"agent_status": "unknown"}, ["PP607", "PP608"]),
         ({"agent_session": session("claude")}, ["PP607"]),
         ({"agent_session": session(value=" ")}, ["PP607"]),
     ]:

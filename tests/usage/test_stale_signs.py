@@ -7,7 +7,7 @@ import termios
 
 import pytest
 
-from paneproof.host.terminals import is_line_buffered
+from paneproof.host import terminals
 from scene.probes import codes, entry
 
 
@@ -15,7 +15,7 @@ def say_after_enter(lab, status):
     def rewrite(call, reply):
         reply = json.loads(reply)
         if call.method == "agent.list" and "enter" in lab.sent:
-            for agent in reply["result"]["snapshot"]["agents"]:
+            for agent in reply["result"]["agents"]:
                 agent["agent_status"] = status
         return json.dumps(reply).encode() + b"\n"
 
@@ -49,7 +49,7 @@ def test_a_view_with_no_marker_that_herdr_calls_blocked_gets_no_key(lab, impatie
 def test_an_agent_that_has_handed_its_terminal_back_gets_no_input(lab):
     def hand_back():
         pid = lab.notes[0]["process"]["pid"]
-        assert not is_line_buffered(pid)
+        assert not terminals.of_processes([pid])[pid].line_mode
         with open(f"/proc/{pid}/fd/0", "rb", buffering=0) as terminal:
             modes = termios.tcgetattr(terminal)
             modes[3] |= termios.ICANON

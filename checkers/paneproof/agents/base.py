@@ -28,6 +28,7 @@ class Agent:
     prunes_conversations: ClassVar[bool] = False  # If so, an archive keeps each as well.
     # How a word of its command line starts if it sets the model or the effort.
     sets_tier: ClassVar[str] = r"--model|--effort|--reasoning-effort"
+    marks_notices_as_replies: ClassVar[bool] = False
     bypass_flag: ClassVar[str]  # the one that skips its permission dialogs
     # The options that can hold neither a secret nor a prompt, without a value and with one.
     safe_switches: ClassVar[frozenset[str]] = frozenset()

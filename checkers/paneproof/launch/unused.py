@@ -25,8 +25,8 @@ from paneproof.screen.flat import flat
 
 @proves("The session holds only the shell, the agent and their helpers")
 def session_holds_only_the_agent(look: Look, bound: Binding) -> Answer:
-    process = agent_process(look, bound.kind)
-    if not process or process.pid != bound.pid:
+    process = next((each for each in look.foreground if each.pid == bound.pid), None)
+    if not (process and process.command.agent):
         return None
     own, pid = with_standing_helpers(look, process), process.pid
     parents = {each.pid: each.parent for each in look.foreground}
@@ -63,7 +63,8 @@ def shown_use(look: Look, bound: Binding, screen: AgentScreen) -> Proved | Refus
     # usage command may have pushed the start out of view.
     ours = bound.watched or bound.transcript == transcript_digest(screen)
     # A notice is marked like a reply. The agent's own records can tell that it is none.
-    is_notice = isinstance(look.records, Records) and not look.records.was_used
+    is_unused = isinstance(look.records, Records) and not look.records.was_used
+    is_notice = agent.marks_notices_as_replies and is_unused
     if transcript.has_reply and not (ours or is_notice):
         return Refusal(rules.PROBE_USED, "The transcript holds a reply of the agent's.")
     if not (transcript.whole or ours):
