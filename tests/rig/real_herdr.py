@@ -1,9 +1,5 @@
 """A private server of the real Herdr."""
 
-import os
-import subprocess
-import termios
-
 import psutil
 
 from .client import Client
@@ -47,7 +43,7 @@ class RealHerdr(Herdr):
         # Only a client resizes panes that exist. They keep its size after it has left.
         if panes := self.panes:
             with self.attach():
-                self.wait_for(lambda: all(self._size(pane) == (rows, cols) for pane in panes))
+                self._await_size(panes)
 
     def restart(self):
         self.call("server.stop")
@@ -66,13 +62,3 @@ class RealHerdr(Herdr):
         config = self.home / ".config/herdr/config.toml"
         config.parent.mkdir(parents=True, exist_ok=True)
         config.write_text(_CONFIG.format(cols=self.cols, rows=self.rows))
-
-    def _size(self, pane_id):
-        name = subprocess.check_output(
-            ["ps", "-o", "tty=", "-p", str(self.pid(pane_id))], text=True
-        )
-        tty = os.open(f"/dev/{name.strip()}", os.O_RDONLY | os.O_NOCTTY)
-        try:
-            return termios.tcgetwinsize(tty)
-        finally:
-            os.close(tty)

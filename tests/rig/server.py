@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import sys
+import termios
 import time
 from pathlib import Path
 
@@ -183,6 +184,20 @@ class Server(abc.ABC):
             self.env |= sign_in_codex(home, self.project, self._trusted, self._sign_in)
         if self._real["claude"]:
             self.env |= sign_in_claude(self.home, self.project, self._trusted)
+
+    def _await_size(self, panes):
+        """Wait until the programs in these panes can see the server's size."""
+        self.wait_for(lambda: all(self._size(pane) == (self.rows, self.cols) for pane in panes))
+
+    def _size(self, pane_id):
+        name = subprocess.check_output(
+            ["ps", "-o", "tty=", "-p", str(self.pid(pane_id))], text=True
+        )
+        tty = os.open(f"/dev/{name.strip()}", os.O_RDONLY | os.O_NOCTTY)
+        try:
+            return termios.tcgetwinsize(tty)
+        finally:
+            os.close(tty)
 
     def _supervise(self, command, answers):
         """Run the server's command under a supervisor, which is returned once `answers()`."""

@@ -20,6 +20,7 @@ set -g default-size {cols}x{rows}
 set -g remain-on-exit {remain}
 {more}
 """
+_FILLS_ITS_WINDOW = "#{?pane_dead,0,#{==:#{window_panes},1}}"
 _KEYS = {"esc": "Escape", "backspace": "BSpace", "shift+tab": "BTab"}
 
 
@@ -88,6 +89,8 @@ class Tmux(Server):
             self.tmux("set-option", "-t", SESSION, "default-size", f"{cols}x{rows}")
         for pane_id in panes:
             self.tmux(*self._resizing(pane_id))
+        # tmux tells a terminal its new size only some time later.
+        self._await_size([each for each in panes if self.show(each, _FILLS_ITS_WINDOW) == "1"])
 
     def stop(self):
         pid = int(self.tmux("display-message", "-p", "#{pid}"))
