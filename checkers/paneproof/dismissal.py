@@ -16,21 +16,24 @@ from paneproof.recovery import next_steps, unsettled
 from paneproof.recovery.dispatch_rows import settle_members
 from paneproof.recovery.words import checked_reason
 
-_DEFAULT_REASON = "The pane is gone."
+DEFAULT_REASON = "The pane is gone."
 Outcome = Json | PaneproofError
 
 
 def dismiss(
-    dispatch: str, context: Context | None = None, *, reason: str | None = None, close: bool = False
+    dispatch: str,
+    context: Context | None = None,
+    *,
+    reason: str = DEFAULT_REASON,
+    close: bool = False,
 ) -> Json:
     """Give up on the dispatch with this id. A second call returns the first one's words.
 
     With `close`, its pane is closed first, if the policy for any pane allows that.
     """
-    context = context or Context()
-    [outcome] = _dismiss(
-        context, [_our_state(context).dispatch(dispatch)["id"]], reason, close
-    ).values()
+    context, reason = context or Context(), checked_reason(reason)
+    name = _our_state(context).dispatch(dispatch)["id"]
+    outcome = _dismiss(context, [name], reason, close)[name]
     if isinstance(outcome, PaneproofError):
         raise outcome
     return outcome
@@ -40,19 +43,18 @@ def dismiss_many(
     names: Sequence[str] | None,
     context: Context | None = None,
     *,
-    reason: str | None = None,
+    reason: str = DEFAULT_REASON,
     close: bool = False,
 ) -> list[Json]:
     """As `dismiss`, for each id, task or pane. None means all that are gone, or with `close` all.
 
     Returns for each its `dispatch`, and either its dismissal or an error's keys.
     """
-    context = context or Context()
+    context, reason = context or Context(), checked_reason(reason)
+    outcomes = _dismiss(context, dispatches_named(context, names, close), reason, close)
     return [
         {"dispatch": name, **end.as_json()} if isinstance(end, PaneproofError) else end
-        for name, end in _dismiss(
-            context, dispatches_named(context, names, close), reason, close
-        ).items()
+        for name, end in outcomes.items()
     ]
 
 
@@ -77,10 +79,7 @@ def _our_state(context: Context) -> State:
     return state
 
 
-def _dismiss(
-    context: Context, names: list[str], reason: str | None, close: bool
-) -> dict[str, Outcome]:
-    reason = checked_reason(_DEFAULT_REASON if reason is None else reason)
+def _dismiss(context: Context, names: list[str], reason: str, close: bool) -> dict[str, Outcome]:
     closes = _close_panes(context, names) if close else {}
     outcomes: dict[str, Outcome] = {}
     with transaction(context.paths):

@@ -76,12 +76,13 @@ def test_a_herdr_that_does_not_answer_is_not_a_pane_that_is_gone(fleet, failed):
 
 
 def test_a_person_sees_the_verdict_the_help_and_a_command_on_one_line(fleet, failed):
-    assert f"next: {failed['next']}" in fleet.run("status", "--format", "text").stdout.splitlines()
+    close = f"next: paneproof close --state {fleet.state} {failed['pane_id']}"
+    assert close in fleet.run("status", "--format", "text").stdout.splitlines()
     fleet.pane(failed["pane_id"]).run("true")
     shown = fleet.run("status", "--format", "text").stdout
-    row = ["1", "dispatch", failed["dispatch"], failed["pane_id"], "preserved"]
+    row = ["1", "dispatch", "billing", failed["dispatch"], failed["pane_id"], "preserved"]
     assert shown.splitlines()[1].split() == row
-    assert all(word in shown for word in ("[PP521]", "help: ", "next: herdr pane read"))
+    assert all(word in shown for word in ("[PP521]", "help: ", "next: paneproof dismiss"))
 
 
 def test_a_person_is_told_that_the_state_is_missing(fleet):

@@ -24,7 +24,9 @@ def test_a_healthy_codex_gets_the_prompt_and_one_enter_after_its_start(fleet):
     assert prompt.endswith(f"prompt_hash={result['prompt_hash']}. {OUR_ENDING}")
     assert all(result[key] in prompt for key in ("common", "brief", "report"))
     assert (fleet.sent_by, fleet.tap.closes) == ([START, PASTE, ENTER], [])
-    assert fleet.status() == []
+    assert [(item["kind"], item["id"]) for item in fleet.status()] == [
+        ("worker", result["dispatch"])
+    ]
     assert fleet.capture(result["dispatch"]).codes == ["PP205"]
     assert fleet.dismiss(result["dispatch"]).codes == ["PP205"]
 
@@ -107,7 +109,8 @@ def test_an_open_dialog_gets_no_key(fleet, dialog):
     assert (fleet.received(), fleet.sent_by, fleet.tap.closes) == ([], [START], [])
     [item] = follow(done.error["details"]["next"]).result
     assert summary(item) == ("preserved", "PP203")
-    assert "dismiss this dispatch" in done.error["details"]["refusals"][0]["help"]
+    advice = done.error["details"]["refusals"][0]["help"]
+    assert all(words in advice for words in ("the same `apply` again", f"--close {item['id']}"))
 
 
 def test_a_dialog_that_opens_after_the_paste_gets_no_key(fleet):

@@ -13,9 +13,10 @@ _STARTUP = {
 
 
 def furnish(home, shell, rc, path):
-    name, defaults = _STARTUP[shell]
-    (home / name).parent.mkdir(parents=True, exist_ok=True)
-    (home / name).write_text(f"{defaults}\n{rc}\n", encoding="utf-8")
+    """Only `shell` gets `rc`."""
+    for each, (name, defaults) in _STARTUP.items():
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        (home / name).write_text(f"{defaults}\n{rc * (each == shell)}\n", encoding="utf-8")
     # tmux starts login shells, whose PATH /etc/profile may replace.
     (home / ".bash_profile").write_text(f"PATH={shlex.quote(path)}\n. ~/.bashrc\n")
     # These keep the machine's own start-up files quiet, and fish from indexing the manual.

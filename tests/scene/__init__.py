@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from rig import StandInHerdr
 
 from .commands import Run, follow, killed, printed, run, spawn, summary
+from .desk import DeskSteps
 from .dispatch import DispatchSteps
 from .files import DATA, SIDECARS, editing, load, save, sha256
 from .foreman import ForemanSteps
@@ -33,7 +34,7 @@ __all__ = [
 ]
 
 
-class Scene(ForemanSteps, DispatchSteps, ProbeSteps):
+class Scene(DeskSteps, ForemanSteps, DispatchSteps, ProbeSteps):
     """A context manager around a server that already runs."""
 
 

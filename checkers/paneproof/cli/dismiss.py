@@ -5,7 +5,8 @@ import click
 from paneproof.cli import options, output
 from paneproof.core.errors import PaneproofError
 from paneproof.core.model import Json
-from paneproof.dismissal import dismiss, dismiss_many, dispatches_named
+from paneproof.dismissal import DEFAULT_REASON, dismiss, dismiss_many, dispatches_named
+from paneproof.recovery.words import checked_reason
 from paneproof.screen.safe import inert
 
 
@@ -15,14 +16,14 @@ from paneproof.screen.safe import inert
     "--all", "every", is_flag=True, help="All that are gone, or with --close all that wait."
 )
 @click.option("--close", is_flag=True, help="First close each pane, on the proof for any pane.")
-@click.option("--reason", metavar="TEXT", help="Why nothing can be proved.")
+@click.option("--reason", metavar="TEXT", default=DEFAULT_REASON, help="Why nothing can be proved.")
 @options.shared_options
 @output.reported()
-def command(names: tuple[str, ...], every: bool, close: bool, reason: str | None) -> None:
+def command(names: tuple[str, ...], every: bool, close: bool, reason: str) -> None:
     """Give up on dispatches whose panes are gone. Name each by its id, its task or its pane."""
     if every == bool(names):
         raise click.UsageError("Give either DISPATCH or --all.")
-    context = options.context()
+    context, reason = options.context(), checked_reason(reason)
     if len(names) == 1 and dispatches_named(context, names, close) == [names[0]]:
         result = dismiss(names[0], context, reason=reason, close=close)
         output.say(result, _line(result))

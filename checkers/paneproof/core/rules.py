@@ -585,8 +585,8 @@ CLAIMS_UNREADABLE = _rule(
 COMMAND_WAITS = _rule(
     "PP805",
     "command-waits",
-    "The shell would run the rest of its command line once the agent has exited.",
-    "Exit the agent yourself, and let the rest run.",
+    "The shell would run the rest of its command line once the occupant has exited.",
+    "Exit the agent or the nested shell yourself, and let the rest run.",
 )
 DRAFT_SHOWN = _rule(
     "PP806",

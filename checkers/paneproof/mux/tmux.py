@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from paneproof.core.errors import MultiplexerError, TmuxError
 from paneproof.core.model import Cursor, Pane, Registration, Screen
-from paneproof.host import terminals
+from paneproof.host import processes, terminals
 from paneproof.mux.base import CloseResult
 from paneproof.mux.tmux_client import TmuxClient
 
@@ -15,7 +15,7 @@ _PANE_ID = r"%\d{1,9}"
 # A pane's id starts again at %0 in the next server, so the server is part of its identity.
 _TERMINAL = "#{pid}.#{start_time}.#{pane_id}"
 _PANE_FIELDS = (
-    *("pane_id", "pane_pid", "pane_height", "pane_dead_status", "pane_dead_signal"),
+    *("pane_id", "pane_pid", "pane_height", "pane_dead", "pane_dead_status", "pane_dead_signal"),
     *("window_activity", "window_active_clients", "session_name", "window_name", "pane_title"),
     *("pane_current_path", "pane_start_path"),
 )
@@ -157,12 +157,22 @@ def _pane(fields: dict[str, str], foreground_group: int | None) -> Pane:
         title=fields["pane_title"],
         rows=int(fields["pane_height"]),
         root_pid=int(fields["pane_pid"]),
-        foreground_group=foreground_group,
+        foreground_group=None if fields["pane_dead"] == "1" else foreground_group,
         takes_others=False,
         in_view=fields["window_active_clients"] != "0",
-        # `pane_dead` is also set for a process that only closed its terminal, and lives on.
-        dead=bool(fields["pane_dead_status"] or fields["pane_dead_signal"]),
+        dead=_has_ended(fields),
         active_at=int(fields["window_activity"]) + 1,
+    )
+
+
+def _has_ended(fields: dict[str, str]) -> bool:
+    """`pane_dead` is also set for a process that only closed its terminal, and lives on.
+
+    There is not always a status either: tmux can miss a quick exit, and 3.2 reports no signal.
+    """
+    has_status = fields["pane_dead_status"] or fields["pane_dead_signal"]
+    return fields["pane_dead"] == "1" and (
+        bool(has_status) or processes.table(None, [int(fields["pane_pid"])]) == ()
     )
 
 

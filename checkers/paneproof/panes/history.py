@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from typing import NamedTuple
 
 import msgspec
@@ -53,7 +54,9 @@ class _Listed(msgspec.Struct):
 def closed() -> list[Receipt]:
     """Every ordinary pane that was closed, the latest last."""
     names = set(_names_in(closed_folder()))
-    listed = []
+    listed: list[Receipt] = []
+    confirmed: set[str] = set()  # terminals
+    unconfirmed: dict[str, list[Receipt]] = defaultdict(list)  # by terminal
     for name in filter(_ARCHIVE.fullmatch, names):
         try:
             file = files.require(os.path.join(closed_folder(), name), files.LARGE_LIMIT)
@@ -61,10 +64,19 @@ def closed() -> list[Receipt]:
         except (Refused, ValueError, RecursionError):
             listed.append(Receipt(name[:RECEIPT_LENGTH], error=f"Its archive {name} is damaged."))
             continue
-        # A run that was killed leaves archives of panes that it had not closed yet.
-        if name.removesuffix(".json") + CONFIRMED in names or not _may_be_open(saved.look):
-            listed.append(receipt_of(name, saved.at, saved.look))
-    return sorted(listed, key=lambda each: (each.at, each.receipt))
+        receipt, terminal = receipt_of(name, saved.at, saved.look), saved.look.pane.terminal_id
+        if name.removesuffix(".json") + CONFIRMED in names:
+            confirmed.add(terminal)
+            listed.append(receipt)
+        elif not _may_be_open(saved.look):
+            unconfirmed[terminal].append(receipt)
+    # A run that was killed leaves archives with no confirmation. A pane's latest is its receipt.
+    listed += [max(each, key=_age) for key, each in unconfirmed.items() if key not in confirmed]
+    return sorted(listed, key=_age)
+
+
+def _age(receipt: Receipt) -> tuple[str, str]:
+    return receipt.at, receipt.receipt
 
 
 def scrollback(receipt: str, context: Context | None = None) -> str:

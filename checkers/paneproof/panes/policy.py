@@ -7,6 +7,7 @@ can be had back. A shell's variables, and its line editor's stash, are outside t
 from paneproof.checks import pane
 from paneproof.core.policy import Policy
 from paneproof.panes.checks import agent, keepers, shell, sweep
+from paneproof.panes.checks.command_list import nothing_follows_the_occupant
 from paneproof.panes.checks.occupancy import nothing_else_is_alive, occupant_is_known
 from paneproof.panes.terms import Terms
 
@@ -28,7 +29,7 @@ ANY_PANE = Policy(
         agent.agent_shows_an_empty_composer,
         agent.agent_is_not_reported_busy,
         agent.conversation_is_on_disk,
-        agent.nothing_follows_the_agent,
+        nothing_follows_the_occupant,
     ),
     present=(
         keepers.pane_is_the_one_meant,

@@ -6,7 +6,7 @@ from paneproof.checks.shared import IDLE_SHELL, OUR_PANE
 from paneproof.checks.shell import shell_is_waiting
 from paneproof.core.policy import Policy
 from paneproof.recovery.case import Case
-from paneproof.recovery.checks import dispatch, origin, pane, prompt, snapshot, supervision
+from paneproof.recovery.checks import dispatch, origin, pane, prompt, screen, snapshot, supervision
 
 BOOTSTRAP = Policy(
     name="bootstrap",
@@ -40,8 +40,8 @@ BOOTSTRAP = Policy(
         no_agent_is_registered,
         pane.codex_is_dead,
         pane.shell_is_original,
-        pane.no_key_was_read,
-        pane.screen_is_the_snapshots,
+        screen.no_key_was_read,
+        screen.screen_is_the_snapshots,
     ),
     gone=(
         supervision.caller_has_authority,
@@ -53,7 +53,7 @@ BOOTSTRAP = Policy(
         (2, snapshot.snapshot_is_untouched),
         (2, session_is_empty),
         (2, shell_is_waiting),
-        (2, pane.no_key_was_read),
+        (2, screen.no_key_was_read),
     ),
     # The foreman closes without the first two, and a retry may undo the others.
     lapsed=(

@@ -1,15 +1,13 @@
 """Checkers of a pane that holds Claude Code or Codex: it has finished, and it can be resumed."""
 
-import re
-
 from paneproof import agents
 from paneproof.agents.base import Agent
 from paneproof.checks.agent import composer_refusal, pending_work, records_of
-from paneproof.checks.pane import text_of, visible_text
+from paneproof.checks.pane import visible_text
 from paneproof.core import rules
-from paneproof.core.model import Look, Process, Role, Screen, Unknown
+from paneproof.core.model import Look, Process, Screen, Unknown
 from paneproof.core.verdict import Answer, Proved, Refusal, proves
-from paneproof.panes.occupant import agent_in, chain
+from paneproof.panes.occupant import agent_in
 
 
 def _kind_of(process: Process) -> Agent:
@@ -63,25 +61,3 @@ def conversation_is_on_disk(look: Look) -> Answer:
             message = f"The conversation of {_kind_of(process).title} is not on disk."
             return Refusal(rules.CONVERSATION_MISSING, message)
     return Proved(conversations=[each.id for each in records.conversations])
-
-
-@proves("No command is seen to wait for an agent's exit")
-def nothing_follows_the_agent(look: Look) -> Answer:
-    """Only the line on which the agent was started can show this, if it is still to be seen."""
-    process = agent_in(look)
-    if not (process and any(each.command.role is Role.SHELL for each in chain(look))):
-        return Proved()
-    agent, text = _kind_of(process), text_of(look)
-    if isinstance(look.screen, Screen) and look.screen.covered:
-        before = look.screen.covered
-    else:  # Below its banner, every row is the agent's own.
-        before = text[
-            : max((m.start() for m in re.finditer(agent.banner or "$^", text)), default=0)
-        ]
-    launches = re.findall(rf"(?m)(?<![\w.-]){agent.kind}(?:@\S+)?((?:[\s;&|].*)?)$", before)
-    unquoted = re.sub(
-        r"""'[^']*'|"[^"]*"|\s{3}.*""", "", launches[-1].partition("\n")[0] if launches else ""
-    )
-    if re.search(r"(;|&&|\|\|)\s*(?!exit\b)[^\s;]", unquoted):
-        return Refusal(rules.COMMAND_WAITS, f"Its shell has more to run after {agent.title}.")
-    return Proved()

@@ -1,0 +1,58 @@
+"""tmux keeps a pane whose program has ended, if `remain-on-exit` is on."""
+
+import os
+import signal
+
+import psutil
+import pytest
+
+from rig import Tmux, lives
+from scene import run
+
+
+@pytest.fixture
+def desk(stage):
+    return stage(Tmux, remain_on_exit=True)
+
+
+def dead(desk, script):
+    pane = desk.server.open(command=["sh", "-c", script])
+    desk.server.wait_for(lambda: desk.server.show(pane.id, "#{pane_dead}") == "1")
+    desk.server.await_end(pane.pid)
+    return pane
+
+
+def test_dead_panes_that_have_piled_up_are_swept(desk):
+    panes = [dead(desk, script) for script in ("true", "echo built; sleep 0.2", "exit 3")]
+    assert desk.checked(panes[0])["occupant"] == "dead"
+    assert desk.sweep() == {pane.id: ("closed",) for pane in panes}
+    [receipt] = [each["receipt"] for each in desk.receipts() if each["pane_id"] == panes[1].id]
+    assert "built" in run("closed", receipt).stdout
+
+
+def test_a_pane_whose_program_was_killed_is_dead(desk):
+    pane = desk.shell()
+    os.kill(pane.pid, signal.SIGKILL)
+    desk.server.wait_for(lambda: desk.server.show(pane.id, "#{pane_dead}") == "1")
+    desk.closed(pane)
+
+
+def test_a_job_that_outlived_the_panes_program_is_work(desk):
+    pane = dead(desk, "trap '' HUP; sleep 600 >/dev/null 2>&1 </dev/null & echo $! >job")
+    job = int((desk.server.home / "job").read_text())
+    assert (desk.preserved(pane)[0], lives(job)) == (["PP515"], True)
+
+
+def test_a_program_that_only_closed_its_terminal_is_not_dead(desk):
+    script = "trap '' HUP; exec sleep 600 >/dev/null 2>&1 </dev/null"
+    pane = desk.server.open(command=["sh", "-c", script])
+    desk.server.wait_for(lambda: psutil.Process(pane.pid).name() == "sleep")
+    desk.preserved(pane)
+    assert lives(pane.pid)
+
+
+def test_a_pane_that_is_respawned_after_the_proof_stays(desk):
+    pane = dead(desk, "true")
+    respawn = "respawn-pane", "-t", pane.id, "sleep 600"
+    desk.once(lambda call: "kill-pane" in str(call.params), lambda: desk.server.tmux(*respawn))
+    assert (run("close", pane.id).status, pane.is_open) == (1, True)
