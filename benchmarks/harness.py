@@ -34,15 +34,20 @@ class Cost(NamedTuple):
 
 
 @contextlib.contextmanager
-def real_herdr(**options):
-    if not rig.herdr_binary():
-        sys.exit("Put `herdr` on PATH, or name it in PANEPROOF_TEST_HERDR.")
+def private(kind, **options):
+    """A server of this class, and no way to any other. Its parent reaps orphans at once."""
     with (
         tempfile.TemporaryDirectory() as folder,
         rig.isolated(folder),
-        rig.RealHerdr(Path(folder, "herdr").resolve(), **options) as server,
+        kind(Path(folder, "server").resolve(), **options) as server,
     ):
         yield server
+
+
+def real_herdr(**options):
+    if not rig.herdr_binary():
+        sys.exit("Put `herdr` on PATH, or name it in PANEPROOF_TEST_HERDR.")
+    return private(rig.RealHerdr, **options)
 
 
 def environment(server, socket=None):

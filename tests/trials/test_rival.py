@@ -7,8 +7,9 @@ from random import Random
 
 import pytest
 
-from rig import StandInHerdr
-from trials import rival
+from rig import StandInHerdr, Tmux
+from rig.marks import AGENTS, each_agent
+from trials import rival, tmux_rival
 
 pytestmark = pytest.mark.skipif(not shutil.which("zsh"), reason="zsh is not installed")
 
@@ -39,3 +40,29 @@ def test_no_close_destroys_what_existed_before_the_last_look(tmp_path):
 
 def test_the_trial_catches_a_closer_that_does_not_check(tmp_path):
     assert verdicts(tmp_path, ["-c", RECKLESS], 4)[rival.DESTROYED] > 0
+
+
+# Reads the screen for a while, checks nothing, and kills the pane.
+KILLS = """
+import subprocess, sys, time
+for command in ["capture-pane"] * 6 + ["kill-pane"]:
+    subprocess.run(["tmux", command, "-t", sys.argv[2]])
+    time.sleep(0.05)
+"""
+
+
+def tmux_verdicts(tmp_path, runs, agents=(), **options):
+    installed = {name: value for kind in agents for name, value in AGENTS[kind].items()}
+    with Tmux(tmp_path / "tmux", **rival.SHELL, **installed) as server:
+        results = tmux_rival.trials(server, tmp_path, runs, Random(1), agents, **options)
+        return Counter(verdict for _, verdict in results)
+
+
+@each_agent
+def test_no_close_on_tmux_destroys_what_existed_before_the_last_look(tmp_path, kind):
+    counted = tmux_verdicts(tmp_path, 10, [kind])
+    assert (counted[rival.DESTROYED], counted[rival.PRESERVED] > 0) == (0, True)
+
+
+def test_the_trial_on_tmux_catches_a_bare_kill(tmp_path):
+    assert tmux_verdicts(tmp_path, 4, program=[sys.executable, "-c", KILLS])[rival.DESTROYED] > 0

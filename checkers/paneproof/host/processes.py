@@ -201,9 +201,9 @@ def _add_streams(found: dict[int, Process], pids: Sequence[int]) -> None:
             listed = ps.standard_streams(pids)
     for pid in pids:
         stdin, stdout = (
-            _stream(*listed.get(pid, {}).get(number, ("", "")))
-            if listed
-            else _linux_stream(pid, number)
+            _linux_stream(pid, number)
+            if sys.platform == "linux"
+            else _stream(*listed.get(pid, {}).get(number, ("", "")))
             for number in "01"
         )
         found[pid] = replace(found[pid], stdin=stdin, stdout=stdout)

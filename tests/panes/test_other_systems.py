@@ -1,0 +1,104 @@
+"""macOS is played on Linux, as its sources describe it. A check that cannot run there refuses."""
+
+import contextlib
+import errno
+import fcntl
+import os
+import shutil
+import sys
+
+import psutil
+import pytest
+
+from paneproof import PaneproofError
+from paneproof.host import processes, terminals, writer
+from rig import Tmux
+from scene import summary
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="It plays macOS on Linux")
+
+# As Powerlevel10k's worker: an orphaned fork in the root folder, which answers through a pipe.
+WORKER = "exec {answers}< <(cd /; exec </dev/null; (zmodload zsh/zselect; zselect -t 60000; :) &)"
+
+
+class _System:
+    """Stands in for `sys` in one module, so that the tests and their libraries keep Linux."""
+
+    def __init__(self, platform):
+        self.platform = platform
+
+
+def play(monkeypatch, platform):
+    for module in (processes, terminals):
+        monkeypatch.setattr(module, "sys", _System(platform))
+
+
+@pytest.fixture
+def macos(monkeypatch):
+    """There psutil calls a sleeping process running, and there is no /proc."""
+    status = psutil.Process.status
+    awake = {psutil.STATUS_SLEEPING: psutil.STATUS_RUNNING}
+    monkeypatch.setattr(psutil.Process, "status", lambda self: awake.get(s := status(self), s))
+    play(monkeypatch, "darwin")
+
+
+def without(program, tmux, monkeypatch):
+    (folder := tmux.root / "broken").mkdir()
+    (folder / program).write_text("#!/bin/sh\nexit 2\n")
+    (folder / program).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
+
+
+@pytest.mark.skipif(not shutil.which("lsof"), reason="lsof is not installed")
+def test_a_shell_with_a_prompt_helper_closes(stage, macos, monkeypatch):
+    tmux = stage(Tmux, shell="zsh", rc=WORKER)
+    first, second = tmux.shell(), tmux.shell()
+    assert len(processes.table(first.pid)) == 2
+    tmux.closed(first)
+    without("lsof", tmux, monkeypatch)
+    assert tmux.preserved(second)[0] == ["PP515"]
+
+
+@pytest.mark.parametrize(
+    ("line", "code"),
+    [("sleep 600 &", "PP515"), ("read answer", "PP516"), ("while :; do :; done", "PP516")],
+)
+def test_work_is_still_seen(tmux, macos, line, code):
+    pane = tmux.shell()
+    pane.submit(line)
+    tmux.server.wait_for(lambda: summary(tmux.checked(pane)) == ("preserved", code))
+
+
+def test_without_ps_nothing_is_proved(tmux, macos, monkeypatch):
+    pane = tmux.shell()
+    without("ps", tmux, monkeypatch)
+    assert "PP510" in tmux.preserved(pane)[0]
+
+
+def test_any_other_system_is_refused_by_name(tmux, monkeypatch):
+    pane = tmux.shell()
+    play(monkeypatch, "freebsd14")
+    codes, reasons = tmux.preserved(pane)
+    assert (codes, "not freebsd14" in reasons) == (["PP510"], True)
+
+
+def test_where_no_key_moves_a_terminals_time_nothing_is_due(tmux, monkeypatch):
+    pane = tmux.shell()
+    monkeypatch.setattr(terminals, "_shows_keys", lambda: False)
+    assert tmux.sweep() == {pane.id: ("preserved", "PP821")}
+    tmux.closed(pane)
+
+
+@pytest.mark.parametrize(("error", "is_written"), [(errno.ENOTSUP, True), (errno.EIO, False)])
+def test_a_write_is_synced_to_the_disk_itself(tmp_path, monkeypatch, error, is_written):
+    asked = []
+
+    def full_sync(descriptor, command):
+        asked.append(command)
+        raise OSError(error, os.strerror(error))
+
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr(fcntl, "fcntl", full_sync)
+    with contextlib.suppress(PaneproofError):
+        writer.write(str(path := tmp_path / "file"), b"kept")
+    assert (asked, path.exists()) == ([51, 51] if is_written else [51], is_written)
