@@ -12,11 +12,21 @@ from .commands import Run
 ROOT = Path(__file__).parents[2]
 
 
+def block(path, language):
+    """The one block of a page that is in this language."""
+    [text] = _blocks(path, language)
+    return text
+
+
+def _blocks(path, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```$", (ROOT / path).read_text())
+
+
 class Page:
     """A context manager. Leaving it asserts that every `sh` block has run."""
 
     def __init__(self, path, folder, herdr=None):
-        self._blocks = re.findall(r"(?ms)^```sh\n(.*?)^```$", (ROOT / path).read_text())
+        self._blocks = _blocks(path, "sh")
         self._folder = folder
         self._programs = f'paneproof() {{ {shlex.quote(sys.executable)} -m paneproof "$@"; }}\n'
         if herdr:
@@ -27,6 +37,10 @@ class Page:
 
     def __exit__(self, failure, *_):
         assert failure or self._blocks == []
+
+    def skip(self, words):
+        """Pass over the next block, which has these words, because another test runs it."""
+        assert words in self._blocks.pop(0)
 
     def next(self, **variables):
         done = subprocess.run(

@@ -1,67 +1,106 @@
 """`paneproof demo`. The product's own jobs run here; only the multiplexer and Codex are played."""
 
+import os
 import sys
 import tempfile
-from contextlib import ExitStack, redirect_stderr
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
+from unittest.mock import patch
 
 import click
 
-from paneproof.cli import output, terminal
+from paneproof.cli import output, pane_report, terminal
 from paneproof.cli.reconcile import show
 from paneproof.context import Context
 from paneproof.core.errors import PaneproofError
 from paneproof.demo.sandbox import Sandbox
-from paneproof.launch.new_pane import polls
+from paneproof.panes.closing import sweep
+from paneproof.panes.history import scrollback
 from paneproof.recovery.apply import apply
 from paneproof.recovery.capture import capture
 from paneproof.recovery.order import Order
 from paneproof.recovery.reconcile import reconcile_bootstrap
 
+# Each pane's name, what is typed into it, and what it shows once that has had its effect.
+_DESK = (
+    ("build", "echo 212 tests passed\n", "\n212 tests passed\n$"),
+    ("server", "sleep 600\n", "sleep 600\n"),
+    ("watcher", "sleep 600 &\n", "\n[1]"),
+    ("release", "git commit -m wip", "wip"),
+)
+
 
 @click.command("demo")
 @output.reported()
 def command() -> None:
-    """Stage two failed panes in a private sandbox. One is refused, and one is closed."""
+    """Show a sweep and a recovery in a private sandbox. It needs no tmux, Herdr or agent."""
     try:
-        with tempfile.TemporaryDirectory() as folder, ExitStack() as running:
-            running.callback((herdr := Sandbox(Path(folder))).shut_down)
-            state, config = Path(folder, "state.json"), Path(folder, "config.json")
-            context = Context(state=state, config=config)
-            context.herdr = herdr
-            _step("1. Two workers are dispatched. Each Codex dies as it starts, and leaves this:")
-            used, idle = (
-                _dispatch(Path(folder), role, context) for role in ("tester", "developer")
-            )
-            terminal.show(
-                *(terminal.plain(row, "dim") for row in herdr.visible_text(idle).split("\n"))
-            )
-            _step(
-                f"2. Someone starts `sleep 600 &` in pane {used}. Herdr still lists an idle shell."
-            )
-            herdr.send_text(used, "sleep 600 &\n", typed=True)
-            any("[1]" in herdr.visible_text(used) for _ in polls(10))
-            _step("3. paneproof capture --all, then paneproof reconcile-bootstrap:")
-            captured = capture(None, context, reason="Codex failed", source="demo", quote="Go on.")
-            records = [each["record"] for each in captured]
-            for result in reconcile_bootstrap(records, context):
-                with redirect_stderr(sys.stdout):
-                    show(result._replace(record=Path(result.record).parent.name), not result.error)
-            left = herdr.pane_ids()
+        with _private() as (sandbox, context):
+            _sweep(sandbox, context)
+        with _private() as (sandbox, context):
+            _recovery(sandbox, context)
     except OSError as error:
         raise PaneproofError("usage_error", f"The sandbox cannot run here: {error}.") from None
-    if left != [used]:
-        raise PaneproofError("herdr_error", f"Only {used} should be left, but these are: {left}.")
+
+
+@contextmanager
+def _private() -> Iterator[tuple[Sandbox, Context]]:
+    """While this lasts, none of the user's files or servers can be found."""
+    with tempfile.TemporaryDirectory() as made:
+        home = os.path.realpath(made)
+        theirs = ("TMUX", "HERDR_", "FOREMAN_", "XDG_")
+        kept = {name: value for name, value in os.environ.items() if not name.startswith(theirs)}
+        with patch.dict(os.environ, kept | {"HOME": home, "TMUX_TMPDIR": home}, clear=True):
+            context = Context()
+            context.herdr = sandbox = Sandbox(Path(home))
+            try:
+                yield sandbox, context
+            finally:
+                sandbox.shut_down()
+
+
+def _sweep(sandbox: Sandbox, context: Context) -> None:
+    _step("1. Four shells are open. paneproof sweep --idle 0s --yes:")
+    panes = [sandbox.new_pane(name, str(Path.home()), {})[0] for name, _, _ in _DESK]
+    for pane_id, (_, keys, effect) in zip(panes, _DESK, strict=True):
+        sandbox.act(pane_id, keys, effect)
+    pane_report.show(results := sweep(context, idle=0))
+    _require_left(sandbox, panes[1:])
+    _step(f"2. Nothing is lost. paneproof closed {results[0].receipt}:")
+    _dim(scrollback(results[0].receipt or "", context))
+
+
+def _recovery(sandbox: Sandbox, context: Context) -> None:
+    _step("3. Two workers are dispatched. Each Codex dies as it starts, and leaves this:")
+    used, idle = (_dispatch(role, context) for role in ("tester", "developer"))
+    _dim(sandbox.visible_text(idle))
+    _step(f"4. Someone starts `sleep 600 &` in pane {used}. Then both go to their recovery:")
+    sandbox.act(used, "sleep 600 &\n", "\n[1]")
+    captured = capture(None, context, reason="Codex failed", source="demo", quote="Go on.")
+    for result in reconcile_bootstrap([each["record"] for each in captured], context):
+        with redirect_stderr(sys.stdout):
+            show(result._replace(record=Path(result.record).parent.name), not result.error)
+    _require_left(sandbox, [used])
     _step(f"Pane {used} was preserved, with its job. Pane {idle} is gone.")
+
+
+def _dispatch(role: str, context: Context) -> str:
+    common, brief = Path.home() / "COMMON.md", Path.home() / f"{role}.md"
+    common.write_text("Work on a branch.\n")
+    brief.write_text("Round invoice totals half-up.\n")
+    order = Order("billing", role, common, brief, "gpt-6-sol", "low", brief.with_suffix(".report"))
+    return str(apply(order, context)["pane_id"])
+
+
+def _require_left(sandbox: Sandbox, expected: list[str]) -> None:
+    if (left := sandbox.pane_ids()) != expected:
+        raise PaneproofError("herdr_error", f"{expected} should be left open, but {left} are.")
 
 
 def _step(line: str) -> None:
     terminal.show("", terminal.plain(line, "bold"))
 
 
-def _dispatch(folder: Path, role: str, context: Context) -> str:
-    common, brief = folder / "COMMON.md", folder / f"{role}.md"
-    common.write_text("Work on a branch.\n")
-    brief.write_text("Round invoice totals half-up.\n")
-    order = Order("billing", role, common, brief, "gpt-6-sol", "low", folder / f"{role}.report")
-    return str(apply(order, context)["pane_id"])
+def _dim(screen: str) -> None:
+    terminal.show(*(terminal.plain(row, "dim") for row in screen.rstrip().split("\n")))

@@ -14,6 +14,7 @@ from pathlib import Path
 from paneproof.core.errors import HerdrError, MultiplexerError
 from paneproof.core.model import Pane, Registration, Screen, Unknown
 from paneproof.host import processes
+from paneproof.launch.new_pane import polls
 from paneproof.mux.base import CloseResult
 from paneproof.screen.escapes import strip
 
@@ -117,6 +118,12 @@ class Sandbox:
     def send_keys(self, pane_id: str, keys: Sequence[str]) -> None:
         codes = {"enter": "\r", "esc": "\x1b"}
         self.send_text(pane_id, "".join(codes.get(key, key) for key in keys), typed=True)
+
+    def act(self, pane_id: str, keys: str, effect: str) -> None:
+        """Type at the pane's prompt as a person would, and wait until `effect` shows."""
+        any(self.visible_text(pane_id).endswith("$ ") for _ in polls(10))
+        self.send_text(pane_id, keys, typed=True)
+        any(effect in self.visible_text(pane_id) for _ in polls(10))
 
     def visible_text(self, pane_id: str) -> str:
         return strip(self._shells[pane_id].text())
