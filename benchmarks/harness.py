@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 HERE = Path(__file__).resolve().parent
@@ -51,14 +52,11 @@ def real_herdr(**options):
 
 
 def environment(server, socket=None):
-    """Nothing of the user's: an empty home, no tmux, and the private Herdr."""
+    """Nothing of the user's: an empty home, and no way to any server but this one."""
     path = f"{Path(server.binary).parent}{os.pathsep}{os.environ['PATH']}"
-    return {
-        "PATH": path,
-        "HOME": str(server.root),
-        "TMUX_TMPDIR": str(server.sockets),
-        "HERDR_SOCKET_PATH": str(socket or server.socket),
-    }
+    found_by = {"TMUX_TMPDIR": str(server.sockets), **server.environment}
+    through = {"HERDR_SOCKET_PATH": str(socket)} if socket else {}
+    return {"PATH": path, "HOME": str(server.root), "LANG": "C.UTF-8", **found_by, **through}
 
 
 def cost(server, command, socket=None):
@@ -81,6 +79,27 @@ def children(command, count):
         for child in started:
             child.kill()
             child.wait()
+
+
+def side_by_side(measure, runs, rival=BASELINE):
+    """Alternate the two programs, so that a drift in the machine's speed hits both."""
+    pairs = [(measure(OURS), measure(rival)) for _ in range(runs)]
+    return zip(*pairs, strict=True)
+
+
+def row(name, ours, baseline, target):
+    a, b = median(ours), median(baseline)
+    digits = 2 if b < 0.02 else 0
+    return (
+        name,
+        f"{a * 1e3:,.{digits}f} ms",
+        f"{b * 1e3:,.{digits}f} ms",
+        f"{b / a:.2f}x ({target})",
+    )
+
+
+def floor(name, seconds):
+    return f"Floor: {name}", f"{median(seconds) * 1e3:.0f} ms", "", ""
 
 
 def print_table(headings, rows):

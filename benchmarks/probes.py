@@ -3,12 +3,11 @@
 import time
 from itertools import count
 
-from harness import BASELINE, OURS, cost, real_herdr, rig
+from harness import BASELINE, OURS, cost, floor, real_herdr, rig, row, side_by_side
 
 from paneproof import Context, measure
 from paneproof.foreman.config import tier_arguments
 from paneproof.usage.starter_config import STARTERS
-from recovery import floor, row, side_by_side
 from scene import save
 
 _numbers = count()

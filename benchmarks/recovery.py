@@ -8,7 +8,7 @@ import time
 from itertools import count
 from statistics import median, quantiles
 
-from harness import BASELINE, OURS, children, cost, real_herdr
+from harness import OURS, children, cost, floor, real_herdr, row, side_by_side
 
 from paneproof.mux.herdr_socket import HerdrSocket
 from scene import Scene, editing
@@ -23,23 +23,6 @@ def failed_panes(server, panes=1):
             scene.fail_quickly()
         yield scene
         assert not any(worker.is_open for worker in scene.workers)
-
-
-def side_by_side(measure, runs):
-    """Alternate the two programs, so that a drift in the machine's speed hits both."""
-    pairs = [(measure(OURS), measure(BASELINE)) for _ in range(runs)]
-    return zip(*pairs, strict=True)
-
-
-def row(name, ours, baseline, target):
-    a, b = median(ours), median(baseline)
-    digits = 2 if b < 0.02 else 0
-    return (
-        name,
-        f"{a * 1e3:,.{digits}f} ms",
-        f"{b * 1e3:,.{digits}f} ms",
-        f"{b / a:.2f}x ({target})",
-    )
 
 
 def gap(server, program):
@@ -117,10 +100,6 @@ def bare_closes(server):
         for worker in scene.workers:
             worker.call("pane.close")
         return time.perf_counter() - start
-
-
-def floor(name, seconds):
-    return f"Floor: {name}", f"{median(seconds) * 1e3:.0f} ms", "", ""
 
 
 def run():
