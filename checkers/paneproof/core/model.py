@@ -146,8 +146,8 @@ class Pane(Struct, frozen=True):
 
 
 class Cursor(Struct, frozen=True):
-    column: int
-    rows_below: int
+    column: int  # from 0
+    rows_below: int  # between it and the bottom of the pane
     width: int  # of the pane
 
 

@@ -9,11 +9,12 @@ from paneproof.checks.processes import replaced_root, session_is_empty
 from paneproof.checks.shared import IDLE_SHELL, OUR_PANE
 from paneproof.checks.shell import shell_is_waiting
 from paneproof.core import rules
-from paneproof.core.model import Look, Root, Subject, Vacancy, sha256
+from paneproof.core.model import Look, Root, Screen, Subject, Vacancy, sha256
 from paneproof.core.policy import Policy
 from paneproof.core.verdict import Answer, Proved, Refusal, proves
+from paneproof.screen.command_line import CommandLine, read_command_line
 from paneproof.screen.flat import flat, without_clock
-from paneproof.screen.launch_line import find_launch, find_use
+from paneproof.screen.launch_line import find_launch, find_second_prompt
 
 _CODEX_FOOTER = "? for shortcuts"
 
@@ -69,8 +70,12 @@ def screen_shows_only_the_launch(look: Look, launch: Launch) -> Answer:
         after = after.replace("\n› Error:", "\nError:", 1)
         tails = (_CODEX_FOOTER[start:] for start in range(len(_CODEX_FOOTER)))
         after = after.removesuffix(next((tail for tail in tails if after.endswith(tail)), ""))
-    if find_use(line, after, 1):
+    if find_second_prompt(line, after, 1) is not None:
         return Refusal(rules.LAUNCH_UNPROVED, "The shell was used after the agent exited.")
+    assert isinstance(look.screen, Screen)
+    screen = after if "--no-alt-screen" in line.command else look.screen.text
+    if read_command_line(screen, launch=line) is not CommandLine.EMPTY:
+        return Refusal(rules.LAUNCH_UNPROVED, "The shell's command line is not seen to be empty.")
     return Proved(launched=True)
 
 

@@ -42,6 +42,7 @@ BOOTSTRAP = Policy(
         pane.shell_is_original,
         screen.no_key_was_read,
         screen.screen_is_the_snapshots,
+        screen.prompt_is_empty,
     ),
     gone=(
         supervision.caller_has_authority,
@@ -54,6 +55,8 @@ BOOTSTRAP = Policy(
         (2, session_is_empty),
         (2, shell_is_waiting),
         (2, screen.no_key_was_read),
+        (2, screen.prompt_is_empty),
+        (2, snapshot.snapshot_is_untouched),
     ),
     # The foreman closes without the first two, and a retry may undo the others.
     lapsed=(

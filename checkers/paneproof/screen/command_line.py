@@ -1,19 +1,164 @@
-"""Tells whether a shell's command line is empty."""
+"""Tells whether anything is typed at a shell's prompt.
 
-from enum import Enum, auto
+Prompts vary without end, so there is no list of themes. Instead the last line is tried at each
+space: could a prompt end here, and could the rest be input? The line is empty only if it can be
+read in no such way, ends as prompts do, and does not continue an earlier command.
+"""
+
+import re
+from enum import Enum
 
 from paneproof.core.model import Cursor
-from paneproof.screen.escapes import strip
+from paneproof.screen.escapes import UnknownEscape
+from paneproof.screen.input_row import find_input_row
+from paneproof.screen.launch_line import SIGILS, LaunchLine, is_wrapped, likeness
+from paneproof.screen.styles import PLAIN, Line
+from paneproof.screen.words import NAME, input_starts, is_typeable, words_of
+
+# An option, an address, a pipe or the code of a key.
+_COMMAND_SYNTAX = re.compile(r" --?[A-Za-z]|://|[a-z]\|[a-z]|\[[A-D]\b|;\d+[~A-Z]")
+# What a failed agent adds to a prompt: its exit status, the time that it took, or a sign.
+_STATUS = re.compile(r"[\[(]?(1|(\d+m?s)+)[\])]?|[^\w!-~]+")
+# Input that no style sets apart: a sigil out of place, or a command that ends in one.
+_UNSTYLED_INPUT = re.compile(
+    r"([$#%>][$#%]|[(\[][$#%>]) *$|^([^@]*[ (])?[a-z]+ [$#%] +$|[a-z] >>? +$"
+)
+_MAIN_PROMPT = re.compile(r"([$%]|\S#|[@~/].*[#>])$")  # No continuation prompt is like this.
+_CONTINUATION_PROMPT = re.compile(r"[a-z ]*>")  # `>`, `heredoc>`, `for quote>` and so on
+_ASKS = re.compile(r"(^|[;&|] ?)(\w+=\S* )*(read|vared)\b")
+_CLOSED = re.compile(r"""\\.|'[^']*'|"(\\.|[^"\\])*"|`[^`]*`|\([^()]*\)""")
+_OPEN = re.compile(
+    r"""['"`(] | (?<!<)<<(?!<)                  # a quote, a bracket or a heredoc
+    | (\\ | && | \{ | (^|\s)\w*\|\|?)$          # a sign that needs more after it
+    | (^|;\s)(if|while|until|case|for\s\w+\sin)\s(?!.*\b(fi|done|esac|end)\b)
+    """,
+    re.VERBOSE,
+)
 
 
 class CommandLine(Enum):
-    EMPTY = auto()
-    TYPED = auto()
-    UNCLEAR = auto()
+    """What stands after a shell's prompt."""
+
+    EMPTY = "empty"
+    TYPED = "typed"
+    UNCLEAR = "unclear"
 
 
-def read_command_line(screen: str, cursor: Cursor | None = None) -> CommandLine:
-    last = strip(screen).rstrip().rpartition("\n")[2]
-    if "$ " in last:
+def read_command_line(
+    screen: str, cursor: Cursor | None = None, launch: LaunchLine | None = None
+) -> CommandLine:
+    """Read a screen, with or without styles, whose shell has the terminal and runs nothing."""
+    try:
+        row = find_input_row(screen, cursor)
+    except UnknownEscape:
+        row = None
+    if row is None:
+        return CommandLine.UNCLEAR
+    line, above, is_whole = row
+    prompt = launch.prompt if launch else ""
+    if prompt and above and is_wrapped(prompt, above[-1].text, line.text):
+        upper = above.pop()
+        line = Line(upper.text + line.text, upper.styles + line.styles)
+    answer = (prompt and _by_launch(line, prompt)) or _by_appearance(line, above)
+    if answer is CommandLine.EMPTY and (not is_whole or _may_continue(line, above, prompt)):
+        return CommandLine.UNCLEAR
+    return answer
+
+
+def _by_launch(line: Line, prompt: str) -> CommandLine | None:
+    """Compare the line with the prompt at which the agent was launched. None if that is no help."""
+    words, like = words_of(line), likeness(prompt, line.text)
+    if not like.is_close:  # The failure changed the prompt, or the theme redrew the launch line.
+        lost_its_sigil = prompt.endswith(SIGILS) and len(words) > 1 and words[-1].text.isalpha()
+        follows_prompt = any(start > 0 for start in input_starts(line))
+        if (lost_its_sigil or follows_prompt) and not words[-1].ends_in_sign:
+            return CommandLine.TYPED
+        is_bare = words[-1].is_plain and words[-1].text.isascii() and not _shows_input(line)
+        return CommandLine.UNCLEAR if is_bare and not _COMMAND_SYNTAX.search(line.text) else None
+    # Some prompts swap their last word after a failure.
+    if rest := line.text[like.end :].split()[0 if like.has_last else 1 :]:
+        if like.has_last and prompt.endswith(SIGILS) and any(map(is_typeable, "".join(rest))):
+            return CommandLine.TYPED
+        if not all(map(_STATUS.fullmatch, rest)):
+            return CommandLine.TYPED
+        return None if words[-1].ends_in_sign or not words[-1].is_plain else CommandLine.UNCLEAR
+    is_alike = like.has_last and likeness(line.text, prompt).share >= 0.5
+    same_sigils = all(line.text.count(sigil) == prompt.count(sigil) for sigil in SIGILS)
+    new_words = set(line.text.split()) - set(prompt.split())
+    if is_alike and same_sigils and not any(map(NAME.fullmatch, new_words)):
+        return CommandLine.EMPTY
+    return None
+
+
+def _by_appearance(line: Line, above: list[Line]) -> CommandLine:
+    """Judge the line by its signs and styles, and settle a doubt by the earlier prompts."""
+    *first, last = words_of(line)
+    if _shows_input(line) or last.styles[-1].reverse:  # bash and zsh draw a paste in reverse.
         return CommandLine.TYPED
-    return CommandLine.EMPTY if last.endswith("$") else CommandLine.UNCLEAR
+    if not last.may_end_prompt:
+        return CommandLine.TYPED if _COMMAND_SYNTAX.search(line.text) else CommandLine.UNCLEAR
+    # Nearly every prompt ends in a space, though a saved screen has lost it.
+    if not line.text.endswith(" ") and (first or not last.ends_in_sign):
+        return CommandLine.UNCLEAR
+    is_unstyled = last.styles[-1] == PLAIN and _UNSTYLED_INPUT.search(line.text)
+    if (is_unstyled or input_starts(line)) and not _ends_like_earlier_prompts(line, above):
+        return CommandLine.UNCLEAR
+    return CommandLine.EMPTY
+
+
+def _shows_input(line: Line) -> bool:
+    """Whether the line is a prompt with input, and cannot be a longer prompt."""
+    words = words_of(line)
+    ends = [words[start - 1] for start in input_starts(line) if start]
+    if words[-1].may_end_prompt:
+        return any(end.is_sigil for end in ends)
+    # A greeting may have one word in colour, but it starts plain and has no sign.
+    return any(end.ends_in_sign or not words[0].is_plain for end in ends)
+
+
+def _ends_like_earlier_prompts(line: Line, above: list[Line]) -> bool:
+    """Whether every earlier line that starts as this one does has its last sign too."""
+    if re.search(r"(\w|\w >) *$", line.text):
+        return False  # An earlier command may have begun with the same words.
+    sign = line.text.split()[-1] + " "
+    alike = [each for each in [*above, line] if _start(each) == _start(line)]
+    *earlier, now = (f"{each.text} ".count(sign) for each in alike)
+    return bool(earlier) and min(earlier) >= now
+
+
+def _may_continue(line: Line, above: list[Line], launch_prompt: str) -> bool:
+    """Whether the line may belong to an unfinished command, or to one that asks for input."""
+    text = line.text.rstrip()
+    if above and any(map(_ASKS.search, _possible_commands(above[-1]))):
+        return True
+    # The lines just above that have this very prompt may be the body of a heredoc.
+    body = len(above)
+    while body and above[body - 1].text.startswith(text):
+        body -= 1
+    if _MAIN_PROMPT.search(text):
+        return any(map(_is_unfinished, above[body:]))
+    alike = [number for number in range(body) if _start(above[number]) == _start(line)]
+    since = alike[-1] + 1 if alike else 0
+    if any(map(_is_unfinished, above[max(0, min(since, body - 1)) :])):
+        return True
+    if text == launch_prompt or not is_typeable(text[-1]):
+        return False
+    if any(map(_shows_input, above[since:body])):  # Another prompt took the last command.
+        return True
+    is_default = words_of(line)[0].is_plain or text == "read>"  # fish colours the second.
+    return bool(is_default and _CONTINUATION_PROMPT.fullmatch(text) and not alike)
+
+
+def _is_unfinished(line: Line) -> bool:
+    commands = [] if "^C" in line.text else _possible_commands(line)
+    return any(_OPEN.search(_CLOSED.sub("x", command)) for command in commands)
+
+
+def _possible_commands(line: Line) -> list[str]:
+    words = [word.text for word in words_of(line)]
+    return [" ".join(words[start:]) for start in input_starts(line)]
+
+
+def _start(line: Line) -> str:
+    """The first word or sign of a line. Its numbers and its colour may change."""
+    return re.sub(r"\d+", "0", re.findall(r"^\s*(?:\w+|\S)", line.text)[0])

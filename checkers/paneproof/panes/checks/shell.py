@@ -44,7 +44,7 @@ def command_line_is_empty(look: Look) -> Answer:
         case CommandLine.EMPTY:
             return Proved()
         case CommandLine.TYPED:
-            return Refusal(rules.TEXT_TYPED, "Text is typed at its prompt.")
+            return Refusal(rules.TEXT_TYPED, "Text seems to be typed at its prompt.")
     return Refusal(rules.LINE_UNCLEAR, "Its last line is not surely an empty prompt.")
 
 

@@ -3,11 +3,17 @@
 from paneproof.agents.codex_failure import FLAT_HEADING, Failure, read_failure
 from paneproof.checks.pane import visible_text
 from paneproof.core import rules
-from paneproof.core.model import Look, Terminal, Unknown
+from paneproof.core.model import Look, Screen, Terminal, Unknown
 from paneproof.core.verdict import Answer, Place, Proved, Refusal, proves
 from paneproof.recovery.case import Case
 from paneproof.recovery.checks.origin import original_shell_pid
-from paneproof.recovery.checks.snapshot import failure_in, use_of_shell
+from paneproof.recovery.checks.snapshot import (
+    command_line_after,
+    failure_in,
+    styled_snapshot,
+    use_of_shell,
+)
+from paneproof.screen.command_line import CommandLine
 from paneproof.screen.flat import Flat, flat, shared_length, without_clock
 from paneproof.screen.safe import quoted
 
@@ -59,14 +65,31 @@ def screen_is_the_snapshots(look: Look, case: Case) -> Answer:
         )
         message = f"Line {line} of the snapshot is {then}, and the live screen has {now}."
         return Refusal(rules.SCREEN_CHANGED, message, Place(path, line, column))
-    if unkeyed:
-        return Proved(screen_sha256=live.digest)
-    if case.outcome and case.outcome.screen_sha256 not in (None, live.digest):
+    if not unkeyed and case.outcome and case.outcome.screen_sha256 not in (None, live.digest):
         return Refusal(rules.SCREEN_CHANGED, "The screen changed after the first proof.")
-    # The live text has whole lines and the scrollback, so it can show what the snapshot could not.
-    if (refusal := use_of_shell(live, path)) and not use_of_shell(saved, path):
-        return refusal._replace(place=None)
     return Proved(screen_sha256=live.digest)
+
+
+@proves("The prompt is seen to be empty, or a person has vouched for it")
+def prompt_is_empty(look: Look, case: Case) -> Answer:
+    """The live screen has styles and whole lines, so it can show what the snapshot cannot."""
+    path, text = case.record.evidence, visible_text(look)
+    saved = failure_in(case.snapshot, path)
+    if isinstance(saved, Refusal) or isinstance(text, Refusal) or _is_another_pane(look, case):
+        return None
+    if use_of_shell(saved, styled_snapshot(case), path):
+        return None
+    assert isinstance(look.screen, Screen)
+    live, readings = read_failure(text), [command_line_after(saved, styled_snapshot(case))]
+    if isinstance(live, Failure) and not _first_difference(saved, live, in_the_prompt=True):
+        if refusal := use_of_shell(live, look.screen.text, path):
+            return refusal._replace(place=None)
+    elif not _mark_stands(look, case):
+        return None
+    readings += [command_line_after(live, look.screen.text)] if isinstance(live, Failure) else []
+    if CommandLine.EMPTY in readings or case.record.vouched:
+        return Proved(seen=CommandLine.EMPTY in readings)
+    return Refusal(rules.LINE_UNCLEAR, "The last line is not surely an empty prompt.")
 
 
 def _first_difference(

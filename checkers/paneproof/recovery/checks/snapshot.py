@@ -7,8 +7,9 @@ from paneproof.core import rules
 from paneproof.core.model import Absent, File, Unknown
 from paneproof.core.verdict import Answer, Place, Proved, Refusal, proves
 from paneproof.recovery.case import Case
+from paneproof.screen.command_line import CommandLine, read_command_line
 from paneproof.screen.escapes import UnknownEscape, strip
-from paneproof.screen.launch_line import find_launch, find_use
+from paneproof.screen.launch_line import LaunchLine, find_launch, find_second_prompt
 
 _LACKS = {
     Lack.HEADING: (rules.NO_DRAFT, "No draft is shown: there is no `Unsent draft:` heading."),
@@ -32,7 +33,7 @@ def snapshot_is_untouched(case: Case) -> Answer:
     failure = failure_in(case.snapshot, case.record.evidence)
     if isinstance(failure, Refusal):
         return None
-    return use_of_shell(failure, case.record.evidence) or Proved()
+    return use_of_shell(failure, styled_snapshot(case), case.record.evidence) or Proved()
 
 
 @lru_cache(maxsize=4)  # Several checkers read the same snapshot.
@@ -58,20 +59,37 @@ def failure_in(snapshot: File | Absent | Unknown, path: str) -> Failure | Refusa
     return Refusal(*_LACKS[failure.lack], Place(path))
 
 
-def use_of_shell(failure: Failure, path: str) -> Refusal | None:
+def use_of_shell(failure: Failure, styled: str, path: str) -> Refusal | None:
     """Messages give a line and not its text, which could be a password."""
-    text = failure.screen.text
-    launch = find_launch(text[: failure.heading], "codex")
+    text, launch = failure.screen.text, _launch_of(failure)
     if launch and launch.repeated:
         place = Place(path, *failure.screen.position(launch.end))
         return Refusal(rules.SHELL_USED, "Codex was launched more than once in this shell.", place)
     error_rows = text.count("\n", failure.cause, failure.error_end) + 1
-    use = find_use(launch, text[failure.cause :], error_rows)
-    if use is None:
-        return None
-    line = failure.screen.position(failure.cause)[0] + use.row
-    if use.submitted:
+    if (row := find_second_prompt(launch, text[failure.cause :], error_rows)) is not None:
+        line = failure.screen.position(failure.cause)[0] + row
         message = f"The shell was used after Codex exited (line {line})."
         return Refusal(rules.SHELL_USED, message, Place(path, line, 1))
-    message = f"Text is typed at the shell's prompt (line {line})."
-    return Refusal(rules.TEXT_TYPED, message, Place(path, line, 1))
+    if command_line_after(failure, styled) is CommandLine.TYPED:
+        line = text.rstrip().count("\n") + 1
+        message = f"Text is typed at the shell's prompt (line {line})."
+        return Refusal(rules.TEXT_TYPED, message, Place(path, line, 1))
+    return None
+
+
+@lru_cache(maxsize=4)  # Several checkers read the same screen.
+def command_line_after(failure: Failure, styled: str) -> CommandLine:
+    """`styled` is the failure's screen with whatever styles it has."""
+    if not failure.screen.text[failure.error_end :].strip():  # No prompt follows the error.
+        return CommandLine.UNCLEAR
+    return read_command_line(styled, launch=_launch_of(failure))
+
+
+def styled_snapshot(case: Case) -> str:
+    """Only for a snapshot in which `failure_in` has found a failure."""
+    assert isinstance(case.snapshot, File)
+    return case.snapshot.content.decode("utf-8-sig")
+
+
+def _launch_of(failure: Failure) -> LaunchLine | None:
+    return find_launch(failure.screen.text[: failure.heading], "codex")

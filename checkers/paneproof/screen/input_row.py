@@ -1,0 +1,113 @@
+"""Finds the line of a screen on which a shell takes input, and cuts off its right-hand prompt."""
+
+import re
+from bisect import bisect_left
+from itertools import accumulate
+from typing import NamedTuple
+
+from paneproof.core.model import Cursor
+from paneproof.screen.flat import width
+from paneproof.screen.launch_line import RIGHT_PROMPT_GAP
+from paneproof.screen.styles import PLAIN, Line, styled_lines
+
+_TAIL_LINES, _TAIL_CHARACTERS = 16, 1 << 16
+_LONGEST_PROMPT = 400
+_GAP = re.compile(r"(?<=\S) {3,}(?=\S)")
+_CLOCK_OR_ICON = re.compile(r"\[?\d+:\d|[^\w -~]")
+_WIDE_GAP = 40  # deeper than anyone indents
+_MARGIN = 4  # how far from the pane's edge a right-hand prompt may end
+_NO_NEWLINE_MARK = re.compile(r"[%#⏎¶] {12,}(?=\S)")
+
+
+class InputRow(NamedTuple):
+    """The last line of a screen that holds any text."""
+
+    line: Line  # the prompt and what is typed at it
+    above: list[Line]  # the last lines with text before it, from the top down
+    is_whole: bool  # False if input may also stand in what was cut off, or on another row
+
+
+def find_input_row(screen: str, cursor: Cursor | None) -> InputRow | None:
+    """Only the screen's tail is read. None if that is blank. Raises `UnknownEscape`."""
+    lines = styled_lines(_tail(screen))
+    filled = [number for number, line in enumerate(lines) if line.text.strip()]
+    if not filled:
+        return None
+    *above, line = (lines[number] for number in filled)
+    start = _prompt_start(line)
+    if cursor:
+        rows_below = len(lines) - 1 - filled[-1] - screen.endswith("\n")
+        end, is_whole = _end_by_cursor(line.text, cursor, cursor.rows_below - rows_below)
+    else:
+        end, is_whole = _end_by_gap(line, start, above)
+    is_whole &= end - start <= _LONGEST_PROMPT
+    line = line.part(start, min(end, start + _LONGEST_PROMPT))
+    above = [left for left in map(_left_part, above) if left.text.strip()]
+    return InputRow(line, above, is_whole) if line.text.strip() else None
+
+
+def _tail(screen: str) -> str:
+    """The last lines, and before them some earlier lines that have styles, as prompts do."""
+    tail = screen[-_TAIL_CHARACTERS:]
+    lines = tail.split("\n")[len(tail) < len(screen) :]
+    recent = _TAIL_LINES + tail.count("\n", len(tail.rstrip()))
+    styled = [line for line in lines[:-recent] if "\x1b" in line]
+    return "\n".join(styled[-_TAIL_LINES:] + lines[-recent:])
+
+
+def _left_part(line: Line) -> Line:
+    line = line.part(start := _prompt_start(line), start + _LONGEST_PROMPT)
+    return line.part(0, len(line.text.partition(RIGHT_PROMPT_GAP)[0]))
+
+
+def _prompt_start(line: Line) -> int:
+    """After output with no final newline, zsh and fish draw a mark and wrap to the next row."""
+    for mark in _NO_NEWLINE_MARK.finditer(line.text):
+        style = line.styles[mark.start()]
+        if (style.reverse or style.faint) and line.styles[mark.start() + 1] == PLAIN:
+            return mark.end()
+    return 0
+
+
+def _end_by_cursor(text: str, cursor: Cursor, rows_up: int) -> tuple[int, bool]:
+    """The cursor stands `rows_up` rows above the last row of `text`."""
+    columns, edge = _columns(text), max(cursor.width, 1)
+    row = (columns[-1] - 1) // edge - rows_up
+    if rows_up < 0 or row < 0:
+        return len(text), False
+    end = bisect_left(columns, row * edge + cursor.column)
+    rest = text[end:].rstrip()
+    if not rest:
+        return end, end <= len(text)
+    gap = len(rest) - len(rest.lstrip())
+    at_edge = 0 <= (row + 1) * edge - columns[end + len(rest)] <= _MARGIN
+    if at_edge and gap > 1 and not _GAP.search(rest):
+        return end, True
+    return len(text), False
+
+
+def _end_by_gap(line: Line, start: int, above: list[Line]) -> tuple[int, bool]:
+    """With no cursor, a right-hand prompt is known only by the gap before it."""
+    gaps = _GAP.finditer(line.text, start)
+    gap = max(gaps, key=lambda each: (len(each[0]), each.start()), default=None)
+    if gap is None:
+        return len(line.text), True
+    right, size = line.part(gap.end()), len(gap[0])
+    is_narrow, is_ornament = size < len(RIGHT_PROMPT_GAP), _CLOCK_OR_ICON.match(right.text)
+    if is_narrow and (not is_ornament or right.text.endswith(" ")):
+        return len(line.text), True
+    cells = _width(line.text)
+    is_aligned = any("   " in each.text and _width(each.text) == cells for each in above)
+    is_text = set(right.styles) == {PLAIN} and any(map(str.isalpha, right.text))
+    is_prompt = is_aligned or (not is_narrow if is_ornament else size >= _WIDE_GAP and not is_text)
+    is_pasted = line.styles[gap.end() - 1].reverse
+    return gap.start() + 1, is_prompt and not is_pasted and not _GAP.search(right.text)
+
+
+def _width(text: str) -> int:
+    return width(text[: 2 * _LONGEST_PROMPT].rstrip())
+
+
+def _columns(text: str) -> list[int]:
+    """The column at which each character starts, and then the one at which the text ends."""
+    return [0, *accumulate(map(width, text))]

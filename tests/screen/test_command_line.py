@@ -1,0 +1,194 @@
+"""An empty command line is recognised, and nothing else is ever taken for one."""
+
+import json
+import random
+from pathlib import Path
+
+import pytest
+
+from paneproof.core.model import Cursor
+from paneproof.screen.command_line import CommandLine, read_command_line
+from paneproof.screen.launch_line import find_launch
+
+EMPTY, TYPED, UNCLEAR = CommandLine.EMPTY, CommandLine.TYPED, CommandLine.UNCLEAR
+# Screens of real shells in tmux and Herdr. `reading` is a line editor that takes no new command.
+RECORDED = json.loads((Path(__file__).parent / "data/command_lines.json").read_text())
+ARROW = "\x1b[1;32m➜\x1b[0m  \x1b[36mproject\x1b[0m "
+DEBIAN = "\x1b[1;32mann@box\x1b[0m:\x1b[1;34m~/src\x1b[0m$ "
+PROMPTS = [
+    "$ ",
+    "# ",
+    "❯ ",
+    "bash-5.2# ",
+    "box% ",
+    "~/src % ",
+    "ann@box:~/src$ ",
+    "[ann@box src]$ ",
+    "box:src ann$ ",
+    "ann@box src % ",
+    "root@box ~ # ",
+    "(venv) ann@box:~$ ",
+    "\x1b[92mann\x1b[0m@box \x1b[32m~/src\x1b[0m (main)> ",
+    "\x1b[1;36msrc\x1b[0m on \x1b[1;35mmain\x1b[0m\n\x1b[1;32m❯\x1b[0m ",
+    "\x1b[30;44m ~/src \x1b[34;49m\ue0b0\x1b[0m ",
+    ARROW,
+    DEBIAN,
+]
+
+
+def recorded(*truths):
+    return [
+        pytest.param(
+            seen["screen"],
+            Cursor(*seen["cursor"]) if "cursor" in seen else None,
+            id=f"{name} ({server})",
+        )
+        for name, case in RECORDED.items()
+        for server, seen in case.items()
+        if case["truth"] in truths and server != "truth"
+    ]
+
+
+def after_failure(launch_prompt, last):
+    screen = f"{launch_prompt}codex -m small\nError: account/read failed: timed out\n{last}"
+    return read_command_line(screen, launch=find_launch(screen, "codex"))
+
+
+@pytest.mark.parametrize(("screen", "cursor"), recorded("empty"))
+def test_a_real_empty_line(screen, cursor):
+    assert read_command_line(screen, cursor) is EMPTY
+
+
+@pytest.mark.parametrize(("screen", "cursor"), recorded("typed", "reading"))
+def test_a_real_line_that_is_not_empty(screen, cursor):
+    assert read_command_line(screen, cursor) is not EMPTY
+
+
+@pytest.mark.parametrize("above", ["", "Last login: Mon\n", "{}ls\na  b\n", "{}\n", "{}cd /\n"])
+@pytest.mark.parametrize("prompt", PROMPTS)
+def test_a_common_prompt(prompt, above):
+    screen = above.format(prompt) + prompt
+    assert read_command_line(screen) is EMPTY
+    assert read_command_line(screen + "git status") is TYPED
+
+
+@pytest.mark.parametrize("prompt", PROMPTS)
+def test_nothing_typed_at_a_common_prompt_leaves_it_empty(prompt):
+    chance = random.Random(prompt)
+    pieces = [*"$#%>|;&'\"()[]~/.-=:é字", " ", " ", " ", "    ", "ls", "echo ", "42", "$ ", "> "]
+    for _ in range(400):
+        typed = "".join(chance.choices(pieces, k=chance.randint(1, 6)))
+        above = chance.choice(["", f"{prompt}ls\na  b\n"])
+        if typed.strip():
+            assert read_command_line(above + prompt + typed) is not EMPTY, typed
+
+
+def test_an_earlier_prompt_settles_whether_a_last_sign_was_typed():
+    start = "\x1b[34m~/src\x1b[0m "
+    assert read_command_line(f"{start}$ ") is UNCLEAR
+    assert read_command_line(f"{start}$ seq 99\n" + "1\n" * 99 + f"{start}$ ") is EMPTY
+    assert read_command_line(f"{start}ls\n{start}$ ") is UNCLEAR
+
+
+@pytest.mark.parametrize("typed", ["ls", "42 ", "# ", "$ ", ">", "~/src ❯ ", "cat > "])
+@pytest.mark.parametrize("style", ["", "\x1b[91m"], ids=["plain", "highlighted"])
+@pytest.mark.parametrize("end", ["►", ": "])
+def test_a_prompt_that_ends_in_an_unusual_sign(end, style, typed):
+    prompt = f"\x1b[33m~/src\x1b[0m{end}"
+    assert read_command_line(prompt) is EMPTY
+    assert read_command_line(prompt + style + typed) is not EMPTY
+
+
+@pytest.mark.parametrize(
+    "left", ["echo $ ", "\x1b[32m(\x1b[0m>", "\x1b[32m~/src(\x1b[0m# ", "\x1b[32m(\x1b[0mecho $ "]
+)
+def test_input_over_a_prompt_that_the_line_editor_erased(left):
+    """bash does that to a prompt whose width it has miscounted."""
+    assert read_command_line(left) is not EMPTY
+    assert after_failure("~/src> ", "# ") is not EMPTY
+
+
+@pytest.mark.parametrize("prompt", ["$", "❯"])
+def test_highlighted_input_at_a_prompt_of_one_character(prompt):
+    assert read_command_line(prompt) is EMPTY
+    assert read_command_line(f"{prompt}\x1b[32mls\x1b[0m ") is TYPED
+
+
+def test_a_continuation_under_a_prompt_with_no_space():
+    assert read_command_line("~/src>echo 'a\n> ^C\n~/src>echo one |\n> ") is UNCLEAR
+
+
+@pytest.mark.parametrize("prompt", [ARROW, "\x1b[32msrc\x1b[0m ) "])
+def test_a_plain_command_with_coloured_arguments(prompt):
+    assert read_command_line(f"{prompt}echo \x1b[36mone\x1b[0m ") is not EMPTY
+
+
+@pytest.mark.parametrize(
+    ("cursor", "answer"),
+    [(Cursor(2, 1, 80), EMPTY), (Cursor(0, 0, 80), UNCLEAR), (Cursor(2, 2, 80), UNCLEAR)],
+)
+def test_the_cursor_must_be_on_the_prompts_row(cursor, answer):
+    assert read_command_line("one\n$ \n\n", cursor) is answer
+
+
+@pytest.mark.parametrize("cursor", [None, Cursor(2, 0, 40)])
+def test_indented_text_is_no_part_of_a_right_hand_prompt(cursor):
+    above = "$ ls".ljust(34) + "09:41\n"
+    assert read_command_line(above + "$".ljust(34) + "09:42", cursor) is EMPTY
+    indented = "$".ljust(22) + "make".ljust(12) + "09:42"
+    assert read_command_line(above + indented, cursor) is not EMPTY
+
+
+@pytest.mark.parametrize("screen", ["", "\n\n", "\x1b[0m \n", "$ \x1bP", "$ l\b"])
+def test_a_screen_that_cannot_be_read(screen):
+    assert read_command_line(screen) is UNCLEAR
+
+
+@pytest.mark.parametrize("typed", ["ls|wc", "https://example.invalid/a", "^[[A", ";5~", "42", "$"])
+def test_text_after_a_saved_prompt_with_no_sigil(typed):
+    assert after_failure("➜  project ", "➜  project") is EMPTY
+    assert after_failure("➜  project ", f"➜  project {typed}") is TYPED
+
+
+@pytest.mark.parametrize("typed", ["git commit -m wip", "make", "ls|wc"])
+def test_text_after_a_prompt_that_the_failure_replaced(typed):
+    assert after_failure("$ ", "FAILED(1)") is UNCLEAR
+    assert after_failure("$ ", f"FAILED(1) {typed}") is TYPED
+
+
+@pytest.mark.parametrize("last", ["FAILED(1) echo $", "FAILED(1) echo $ ", "╰─ ~/src $", "$$"])
+def test_input_that_ends_like_the_launch_prompt(last):
+    assert after_failure("$ ", last) is not EMPTY
+
+
+def test_a_status_after_a_prompt_with_no_sigil_may_have_been_typed():
+    assert after_failure("➜  project ", "➜  project [1]") is UNCLEAR
+
+
+def test_the_launch_line_shows_that_a_plain_arrow_is_the_prompt():
+    assert read_command_line("> ") is UNCLEAR
+    assert after_failure("> ", "> ") is EMPTY
+
+
+def test_noise_gets_an_answer():
+    chance = random.Random(1)
+    pieces = [*"$#%>❯'\"(|\\ \n\r\t\x0e\x0f\x1b\xa0\u200b字á", " " * 13, "read", "codex -m", "1"]
+    pieces += [f"\x1b[{code}m" for code in ("0", "2", "7", "32", "1;31", "38;5", "44")]
+    answers = set()
+    for _ in range(6000):
+        screen = "".join(chance.choices(pieces, k=chance.randint(0, 14)))
+        cursor = chance.choice([None, Cursor(*(chance.randint(0, top) for top in (20, 2, 20)))])
+        launch = find_launch(chance.choice([screen, "", "$ codex -m"]), "codex")
+        answers.add(read_command_line(screen, cursor, launch))
+    assert answers == set(CommandLine)
+
+
+def test_only_the_tail_is_read():
+    """The code at the top would be refused if it were read."""
+    assert read_command_line("\x1bP\n" + "output\n" * 50_000 + DEBIAN) is EMPTY
+
+
+@pytest.mark.parametrize("size", [500, 30_000, 5_000_000])
+@pytest.mark.parametrize("piece", ["$ ", " x", "❯ ", "%" + " " * 12])
+def test_a_huge_line_is_not_empty(piece, size):
+    assert read_command_line("$ " + piece * (size // len(piece)) + "$ ") is not EMPTY
