@@ -188,7 +188,7 @@ def test_a_helper_that_ignores_the_hang_up_does_not_outlive_its_pane(tmux):
     (server.home / "gitstatusd").symlink_to(os.path.realpath("/bin/bash"))
     os.mkfifo(server.home / "wait")
     script = 'trap "" HUP TERM; read <~/wait'
-    pane = tmux.shell(f"(cd /; ~/gitstatusd -c '{script}' -G v1.5.4 &)")
+    pane = tmux.shell(f"(cd /; ~/gitstatusd -c '{script}' -G v1.5.4 &)", "clear")
     helper = tmux.await_process(pane, "gitstatusd")
     server.wait_for(lambda: summary(tmux.checked(pane)) == ("closable",))
     tmux.closed(pane)

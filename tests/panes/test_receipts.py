@@ -17,9 +17,9 @@ def restore(desk, receipt, *more):
 
 
 def test_a_shell_comes_back_in_its_last_folder_under_its_name_and_repeats_nothing(desk):
-    (folder := desk.root / "my_app $(é)").mkdir()
+    (folder := desk.server.home / "my_app $(é)").mkdir()
     desk.shell()
-    pane = desk.shell(f"cd '{folder}'", "echo ran >>count", name="api tests")
+    pane = desk.shell(f"cd '{folder.name}'", "echo ran >>count", name="api tests")
     back = restore(desk, desk.closed(pane))
     result = desk.checked(back)
     assert (result["name"], result["folder"]) == ("api tests", str(folder))

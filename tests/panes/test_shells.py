@@ -68,7 +68,7 @@ def test_a_child_in_a_session_of_its_own_is_work(desk):
 
 
 def test_an_orphaned_subshell_in_the_root_folder_is_no_prompt_helper(desk):
-    pane = desk.shell("mkfifo wait", "( (cd /; read <~/wait; echo done) & )")
+    pane = desk.shell("mkfifo wait", "( (cd /; read <~/wait; echo done) & )", "clear")
     assert desk.preserved(pane)[0] == ["PP515"]
 
 
@@ -117,6 +117,10 @@ def test_text_to_the_right_of_the_cursor_is_typed_too(stage, server, shell):
     pane.draft("make deploy")
     pane.press("ctrl+a")
     assert desk.preserved(pane)[0] == ["PP308"]
+
+
+def test_a_finished_command_with_nested_brackets_is_not_taken_for_an_open_one(desk):
+    desk.closed(desk.shell("x=$(echo $(echo $((1 + 2))))"))
 
 
 def test_a_line_that_was_erased_is_empty(desk):

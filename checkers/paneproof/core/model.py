@@ -8,6 +8,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable
 from enum import Enum, StrEnum
+from functools import cached_property
 from typing import Any, Final
 
 from msgspec import Struct
@@ -232,7 +233,7 @@ class Vacancy(Struct, frozen=True, tag=True):
     caller: Caller
 
 
-class Look(Struct, frozen=True, tag=True):
+class Look(Struct, frozen=True, tag=True, dict=True):
     """One look at a pane that the multiplexer has."""
 
     subject: Subject
@@ -257,8 +258,8 @@ class Look(Struct, frozen=True, tag=True):
         process = self.root_process
         return Root(process.pid, process.birth, self.pane.terminal_id) if process else None
 
-    @property
-    def at_stake(self) -> list[Process]:
+    @cached_property
+    def at_stake(self) -> tuple[Process, ...]:
         """The processes that a close can kill: the root's session, and all that descends from it.
 
         An agent's daemon has left the session and serves other panes too. It outlives the close,
@@ -266,13 +267,13 @@ class Look(Struct, frozen=True, tag=True):
         """
         table, root = known_processes(self), self.pane.root_pid
         if self.pane.dead and holder_of(self, root):
-            return []  # The id has been issued again, which happens only once its session is empty.
+            return ()  # The id has been issued again, which happens only once its session is empty.
         daemons = [p.pid for p in table if p.command.role is Role.DAEMON and p.session != root]
         members = family(table, (each.pid for each in table if each.session == root))
         members -= family(table, daemons)
-        return [each for each in table if each.pid in members]
+        return tuple(each for each in table if each.pid in members)
 
-    @property
+    @cached_property
     def agent_process(self) -> Process | None:
         """The one agent in the foreground. Its own forks, which look the same, do not count."""
         found = [each for each in self.foreground if each.command.role is Role.AGENT]

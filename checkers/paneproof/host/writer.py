@@ -4,14 +4,15 @@ import errno
 import fcntl
 import json
 import os
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 
 from paneproof.core.errors import PaneproofError
 from paneproof.core.model import Json
 
 # One name for each file's draft, so that the next write clears what a killed one left.
 _DRAFT = ".paneproof.tmp"
+_FEW, _SYNCS_AT_ONCE = 8, 8
 _UNSUPPORTED = (errno.ENOTSUP, errno.ENOTTY, errno.EINVAL)  # such as on a network share
 
 
@@ -38,23 +39,45 @@ def write(path: str, content: bytes) -> None:
 
 def write_all(files: Mapping[str, bytes]) -> None:
     """Write each file by its path. A folder is synced once, after the last of them."""
-    path = ""
     try:
-        for path, content in files.items():
-            refuse_link(path)
-            make_folder(os.path.dirname(path))
-            with suppress(FileNotFoundError):
+        if len(files) > _FEW:
+            from concurrent.futures import ThreadPoolExecutor
+
+            # A disk saves several files in about the time that it takes for one.
+            with ThreadPoolExecutor(_SYNCS_AT_ONCE) as pool:
+                list(pool.map(_write_draft, files, files.values()))
+        else:
+            list(map(_write_draft, files, files.values()))
+        for path in files:
+            with _writing(path):
+                os.replace(path + _DRAFT, path)
+    except PaneproofError:
+        for path in files:
+            with suppress(OSError):
                 os.unlink(path + _DRAFT)
-            with open(path + _DRAFT, "xb", opener=private) as file:
-                file.write(content)
-                file.flush()
-                _sync(file.fileno())
-            os.replace(path + _DRAFT, path)
-        for folder in set(map(os.path.dirname, files)):
+        raise
+    for folder, path in {os.path.dirname(path): path for path in files}.items():
+        with _writing(path):
             sync_path(folder)
-    except OSError as error:
-        with suppress(OSError):
+
+
+def _write_draft(path: str, content: bytes) -> None:
+    refuse_link(path)
+    with _writing(path):
+        make_folder(os.path.dirname(path))
+        with suppress(FileNotFoundError):
             os.unlink(path + _DRAFT)
+        with open(path + _DRAFT, "xb", opener=private) as file:
+            file.write(content)
+            file.flush()
+            _sync(file.fileno())
+
+
+@contextmanager
+def _writing(path: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
         message = f"{path} cannot be written: {error.strerror}."
         raise PaneproofError("state_error", message) from None
 

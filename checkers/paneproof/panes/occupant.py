@@ -4,6 +4,7 @@ from paneproof import agents
 from paneproof.checks.prompt_helpers import prompt_helpers
 from paneproof.core.model import TIME_STEP, Look, Process, Records, Role, Terminal, family
 
+READABLE_SHELLS = ("bash", "zsh", "fish")  # those whose command line we can read
 _EDITORS = ("vi", "vim", "nvim", "nano", "emacs", "hx", "micro", "kak")
 _KINDS = {
     "an editor": _EDITORS,

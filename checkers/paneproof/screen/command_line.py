@@ -151,7 +151,14 @@ def _may_continue(line: Line, above: list[Line], launch_prompt: str) -> bool:
 
 def _is_unfinished(line: Line) -> bool:
     commands = [] if "^C" in line.text else _possible_commands(line)
-    return any(_OPEN.search(_CLOSED.sub("x", command)) for command in commands)
+    return any(_OPEN.search(_without_closed_parts(command)) for command in commands)
+
+
+def _without_closed_parts(command: str) -> str:
+    """Quotes and brackets that are closed become one letter, from the innermost out."""
+    while (shorter := _CLOSED.sub("x", command)) != command:
+        command = shorter
+    return command
 
 
 def _possible_commands(line: Line) -> list[str]:

@@ -6,9 +6,14 @@ from paneproof.checks.prompt_helpers import prompt_helpers
 from paneproof.core import rules
 from paneproof.core.model import Look, Role, Unknown, family
 from paneproof.core.verdict import Answer, Proved, Refusal, proves
-from paneproof.panes.occupant import agent_in, chain, occupant_name, shell_in, sort_of
-
-_READABLE_SHELLS = ("bash", "zsh", "fish")
+from paneproof.panes.occupant import (
+    READABLE_SHELLS,
+    agent_in,
+    chain,
+    occupant_name,
+    shell_in,
+    sort_of,
+)
 
 
 @proves("The pane is dead, or holds a shell or an agent that paneproof knows")
@@ -18,7 +23,7 @@ def occupant_is_known(look: Look) -> Answer:
     if isinstance(unknown := processes_are_known(look), Refusal):
         return unknown
     shell = shell_in(look)
-    if agent_in(look) or (shell and shell.name in _READABLE_SHELLS):
+    if agent_in(look) or (shell and shell.name in READABLE_SHELLS):
         return Proved(occupant=occupant_name(look))
     *outer, inner = chain(look)
     if shell:

@@ -7,7 +7,7 @@ from paneproof.checks.shell import busy_shell
 from paneproof.core import rules
 from paneproof.core.model import Look, Screen
 from paneproof.core.verdict import Answer, Proved, Refusal, proves
-from paneproof.panes.occupant import shell_in
+from paneproof.panes.occupant import READABLE_SHELLS, shell_in
 from paneproof.panes.terms import Terms
 from paneproof.screen.command_line import CommandLine, read_command_line
 from paneproof.screen.flat import flat
@@ -37,7 +37,8 @@ def innermost_shell_is_waiting(look: Look) -> Answer:
 def command_line_is_empty(look: Look) -> Answer:
     if not (shell := shell_in(look)):
         return Proved()
-    if isinstance(visible_text(look), Refusal) or busy_shell(look, shell):
+    is_readable = shell.name in READABLE_SHELLS and not isinstance(visible_text(look), Refusal)
+    if not is_readable or busy_shell(look, shell):
         return None
     assert isinstance(look.screen, Screen)
     match read_command_line(look.screen.text, look.screen.cursor):
