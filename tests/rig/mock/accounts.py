@@ -5,6 +5,7 @@ Each function writes the program's files and returns the variables that it needs
 
 import base64
 import json
+import subprocess
 import time
 from datetime import UTC, datetime
 
@@ -34,6 +35,13 @@ model_providers.mock = {{ name = "Mock", base_url = "{URL}/v1", wire_api = "resp
 """,
 }
 _CLAUDE_KEY = "sk-ant-made-up-for-a-mock-backend"
+CERTIFICATE = "mock.pem"  # It lies in the server's home, and holds its key too.
+CLAUDE_PLANS = {
+    "max": {"five_hour": 13, "seven_day": 41},
+    "team": {"five_hour": 13, "seven_day": 41},
+    "enterprise": {"five_hour": 2},
+}
+"""The percentage that is used of each window of each plan."""
 
 
 def sign_in_codex(codex_home, project, trusted, how):
@@ -62,21 +70,46 @@ def _sign_in_to_chatgpt(codex_home):
     }
 
 
-def sign_in_claude(home, project, trusted):
-    """Claude gets an API key, and leave to run `sleep` and to schedule prompts without asking."""
-    _write(home / ".claude/settings.json", permissions={"allow": ["Bash(sleep:*)", "CronCreate"]})
+def sign_in_claude(home, project, trusted, how="api"):
+    """Claude gets the plan that `how` names, if that is one of `CLAUDE_PLANS`, or else an API key.
+
+    It has leave to run `sleep`, to schedule prompts and to start subagents without asking.
+    """
+    allowed = ["Bash(sleep:*)", "CronCreate", "CronDelete", "ScheduleWakeup", "Monitor", "Agent"]
+    _write(home / ".claude/settings.json", permissions={"allow": allowed})
     _write(
         home / ".claude.json",
         hasCompletedOnboarding=True,
         customApiKeyResponses={"approved": [_CLAUDE_KEY[-20:]], "rejected": []},
         projects={str(project): {"hasTrustDialogAccepted": trusted}},
     )
-    return {
+    with_key = {
         "ANTHROPIC_API_KEY": _CLAUDE_KEY,
         "ANTHROPIC_BASE_URL": URL,
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-        "DISABLE_AUTOUPDATER": "1",
     }
+    return {
+        "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",
+        "DISABLE_AUTOUPDATER": "1",
+        **(_subscribe(home, how) if how in CLAUDE_PLANS else with_key),
+    }
+
+
+def _subscribe(home, plan):
+    """A subscriber's Claude calls fixed addresses, so the mock answers as its HTTPS proxy."""
+    login = {
+        "accessToken": f"made-up-{plan}",
+        "refreshToken": "made-up",
+        "expiresAt": (int(time.time()) + 1000 * HOUR) * 1000,
+        "scopes": ["user:inference", "user:profile"],
+        "subscriptionType": plan,
+    }
+    _write(home / ".claude/.credentials.json", claudeAiOauth=login)
+    pem = home / CERTIFICATE
+    request = "openssl req -x509 -nodes -days 2 -subj /CN=mock -newkey rsa:2048 -keyout - -addext"
+    command = [*request.split(), "subjectAltName=DNS:api.anthropic.com"]
+    pem.write_bytes(subprocess.run(command, check=True, capture_output=True).stdout)
+    return {"HTTPS_PROXY": URL, "NODE_EXTRA_CA_CERTS": str(pem)}
 
 
 def _unsigned_token():

@@ -2,10 +2,14 @@
 
 import contextlib
 import json
+import ssl
 import time
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 from . import model
+from .accounts import CERTIFICATE, CLAUDE_PLANS
 from .backend import ACCOUNT, HOUR, PORT, URL
 
 
@@ -14,10 +18,14 @@ class Service(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", PORT), _Handler)
         self._orders = orders
 
-    def reply(self, path, body):
+    def reply(self, path, body, token):
         """The status, and either a JSON document or a list of events to stream."""
         if path in model.DIALECTS:
             return model.reply(model.DIALECTS[path], json.loads(body), self._orders)
+        if path.endswith("/oauth/usage"):
+            resets = (datetime.now(UTC) + timedelta(hours=2)).isoformat()
+            plan = CLAUDE_PLANS[token.rpartition("-")[2]]
+            return 200, {name: {"utilization": plan[name], "resets_at": resets} for name in plan}
         if path.endswith("/wham/usage"):
             windows = {
                 "primary_window": _window(used=37, hours=5),
@@ -48,7 +56,8 @@ class Service(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         body = self.rfile.read(int(self.headers["Content-Length"] or 0))
-        status, content = self.server.reply(self.path.split("?")[0], body)
+        path = self.path.split("?")[0]
+        status, content = self.server.reply(path, body, self.headers["Authorization"])
         if isinstance(content, list):
             kind = "text/event-stream"
             text = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in content)
@@ -56,11 +65,22 @@ class _Handler(BaseHTTPRequestHandler):
             kind, text = "application/json", json.dumps(content)
         with contextlib.suppress(ConnectionError):
             self.send_response(status)
+            self.send_header("Content-Length", len(text.encode()))
             self.send_header("Content-Type", kind)
             self.end_headers()
             self.wfile.write(text.encode())
 
     do_POST = do_GET
+
+    def do_CONNECT(self):
+        """As a proxy it forwards nothing. It answers the request in the tunnel itself."""
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(Path.home() / CERTIFICATE)
+        with contextlib.suppress(OSError):
+            self.send_response(200)
+            self.end_headers()
+            with context.wrap_socket(self.connection, server_side=True) as tunnel:
+                _Handler(tunnel, self.client_address, self.server)
 
 
 def _window(used, hours):
