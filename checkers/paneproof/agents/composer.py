@@ -67,7 +67,7 @@ class AgentScreen(NamedTuple):
 
 
 class Composer:
-    """The reader. An agent's module overrides the last five methods where its screen differs."""
+    """The reader. Where its screen differs, an agent overrides the methods from `may_start` on."""
 
     def read(self, screen: str, markers: Markers) -> AgentScreen:
         """Raises `UnknownEscape`."""
@@ -80,14 +80,15 @@ class Composer:
         if has_choice or any(map(_DIALOG_HINT.search, footer)):
             return AgentScreen(Shows.DIALOG, text)
         working = any(marker in row for marker in markers.working if marker for row in footer)
-        if not (waiting or working) and any(map(_VIEW_HINT.search, footer)):
+        if not (waiting or working) and any(map(self.offers_to_close, footer)):
             has_cursor = any(_CURSOR.match(row.text) for row in rows)
             return AgentScreen(Shows.DIALOG if has_cursor else Shows.VIEW, text)
         if start is None:
             return AgentScreen(Shows.NOTHING, text, starting=waiting)
         parts, below = self._split(rows[start:], glyph)
-        draft, above = _draft(parts, markers), tuple(row.text for row in rows[:start])
-        shows = Shows.DRAFT if draft or self.hides_a_draft(above) else Shows.EMPTY
+        draft = _draft([self.without_cursor(parts[0]), *parts[1:]], markers)
+        above = tuple(row.text for row in rows[:start])
+        shows = Shows.DRAFT if draft or self.hides_a_draft(above, below) else Shows.EMPTY
         return AgentScreen(shows, text, draft, waiting or self.is_starting(below), above, below)
 
     def _find(self, rows: list[Row], glyph: str) -> int | None:
@@ -127,8 +128,16 @@ class Composer:
     def is_starting(self, footer: str) -> bool:
         return False
 
-    def hides_a_draft(self, above: tuple[str, ...]) -> bool:
-        """Whether the rows above an empty composer tell of text that is kept out of sight."""
+    def offers_to_close(self, row: str) -> bool:
+        """Whether one of the last rows says that Esc closes a view."""
+        return _VIEW_HINT.search(row) is not None
+
+    def without_cursor(self, first: Row) -> Row:
+        """The composer's first row, styled as if the agent had drawn no cursor of its own."""
+        return first
+
+    def hides_a_draft(self, above: tuple[str, ...], footer: str) -> bool:
+        """Whether the rows around an empty composer tell of text that is kept out of sight."""
         return False
 
 

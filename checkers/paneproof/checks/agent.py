@@ -10,16 +10,10 @@ from paneproof.core.model import Look, Pending, Process, Records, Unknown, Work,
 from paneproof.core.verdict import Refusal
 
 # A browser holds pages and sign-ins that no resume brings back.
-_BROWSERS: tuple[str, ...] = (
-    "chrom",
-    "google",
-    "headless_shell",
-    "firefox",
-    "msedge",
-    "microsoft",
-    "brave",
+_BROWSERS = (
+    *("chrom", "google", "headless_shell", "msedge", "microsoft", "brave", "electron"),
+    *("firefox", "webkit", "minibrowser", "safari", "playwright"),
 )
-_BROWSERS += ("webkit", "minibrowser", "safari", "playwright", "electron")
 _RULES = {
     Work.TURN: rules.TURN_OPEN,
     Work.DIALOG: rules.DIALOG_OPEN,

@@ -27,6 +27,8 @@ class Behaviour(NamedTuple):
     """Replaces the whole error line, `Error: ` included."""
     usage: str = "ok"
     """What Enter on the usage command does. `no-limits` is Claude's view under an API key."""
+    notice: str | None = None
+    """Claude opens with this text, marked like a reply."""
 
     def error_line(self) -> str:
         if self.error is not None:

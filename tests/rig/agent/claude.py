@@ -24,6 +24,8 @@ def draw(state: State, cols: int, args: list[str]) -> Frame:
         return Frame("", [rule(cols), *_trust()], [], [])
     title = f"{'◐' if state.working else '✳'} Claude Code"
     body = ["", f" ▐▛███▛█   {bold('Claude Code')} v2.1.358", f"  ▝▝ ▝▝    {os.getcwd()}", ""]
+    if state.behaviour.notice:
+        body += [*hanging("∷ ", state.behaviour.notice, cols), ""]
     for text in state.transcript:
         body += [*hanging("❯ ", text, cols), ""]
     if state.screen == "usage":

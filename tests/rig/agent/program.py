@@ -13,6 +13,7 @@ import tty
 
 from . import claude, codex, grok
 from .behaviour import Behaviour
+from .claude_records import Recorder
 from .frame import Frame
 from .state import PASTE_END, PASTE_START, Exit, State
 
@@ -81,8 +82,11 @@ def main() -> None:
 
 def _run(state: State, display: Display, args: list[str], log: str) -> None:
     decoder, unread = codecs.getincrementaldecoder("utf-8")("replace"), ""
+    recorder = Recorder(args) if state.behaviour.kind == "claude" else None
     while True:
         state.tick(time.monotonic())
+        if recorder:
+            recorder.update(state)
         cols, rows = os.get_terminal_size(0)
         display.paint(_DRAW[state.behaviour.kind](state, cols, args), rows)
         if not select.select([0], [], [], 0.05)[0]:

@@ -27,6 +27,8 @@ class State:
         self._completed = False
         self._moved = False
         self.transcript: list[str] = []
+        self.submitted: list[str] = []
+        """All that it was asked but the usage command, even what has since been cleared."""
         self.usage_command = "/status" if behaviour.kind == "codex" else "/usage"
         self._now = now
         self._due = now + behaviour.delay
@@ -93,7 +95,10 @@ class State:
             self._completed = self.behaviour.usage == "second-enter"
             return
         text, self.draft, self.shown = self.draft.strip(), "", ""
-        if text != self.usage_command:
+        self.submitted += [text] * (text != self.usage_command)
+        if text == "/clear" and self.behaviour.kind == "claude":
+            self.transcript.clear()
+        elif text != self.usage_command:
             self.transcript.append(text)
             self.working, self._due = True, self._now + _TURN_SECONDS
         elif self.behaviour.usage == "dialog":
