@@ -39,7 +39,7 @@ def read_records(process: Process, look: Look) -> Records | Unknown:
     # Claude can change its folder, but its PWD stays the one that it was started in.
     if named := environment.get(AGENT.config_variable):
         named = os.path.join(environment.get("PWD") or process.cwd or "", named)
-    config = named or _default_folder(environment.get("HOME"))
+    config = named or os.path.join(environment.get("HOME") or os.path.expanduser("~"), ".claude")
     if _has_a_live_lead(config, arguments):  # A teammate writes no record of its session.
         lead = Pending(Work.TEAM, "is a teammate whose lead is alive")
         return Records(process.pid, was_used=True, pending=(lead,))
@@ -71,7 +71,8 @@ def read_records(process: Process, look: Look) -> Records | Unknown:
 
 def holder_of(conversation: Conversation, records: Records) -> int | None:
     """The id of a live process that has this conversation open, as far as the records show."""
-    folder = os.path.join(records.config_folder or _default_folder(None), "sessions")
+    assert conversation.path, "it was proved"
+    folder = os.path.normpath(os.path.join(conversation.path, "../../../sessions"))
     for name in glob.glob("*.json", root_dir=folder):
         pid = name.removesuffix(".json")
         is_in_use = re.fullmatch("[0-9]{1,9}", pid) and psutil.pid_exists(int(pid))
@@ -79,10 +80,6 @@ def holder_of(conversation: Conversation, records: Records) -> int | None:
         if holder and holder.session_id == conversation.id and holder.is_alive:
             return holder.pid
     return None
-
-
-def _default_folder(home: str | None) -> str:
-    return os.path.join(home or os.path.expanduser("~"), ".claude")
 
 
 def _now() -> float:
