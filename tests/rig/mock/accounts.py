@@ -76,7 +76,10 @@ def sign_in_claude(home, project, trusted, how="api"):
     It has leave to run `sleep`, to schedule prompts and to start subagents without asking.
     """
     allowed = ["Bash(sleep:*)", "CronCreate", "CronDelete", "ScheduleWakeup", "Monitor", "Agent"]
-    _write(home / ".claude/settings.json", permissions={"allow": allowed})
+    # Its logo would otherwise move for a second, and a screen that keeps changing is not closed.
+    _write(
+        home / ".claude/settings.json", permissions={"allow": allowed}, prefersReducedMotion=True
+    )
     _write(
         home / ".claude.json",
         hasCompletedOnboarding=True,
