@@ -10,7 +10,14 @@ from rig import DONE, Tmux, fail, hang, in_background, lives, say, use
 from rig.marks import CLAUDE, needs_claude
 from rig.mock.backend import PORT
 from scene import editing, run, summary
-from scene.claude import add_mcp_servers, assert_no_secret_in, await_mcp_servers, clear, command
+from scene.claude import (
+    add_mcp_servers,
+    answer,
+    assert_no_secret_in,
+    await_mcp_servers,
+    clear,
+    command,
+)
 
 pytestmark = [pytest.mark.real, needs_claude]
 # The mock cannot answer the safety checks of auto mode.
@@ -67,14 +74,14 @@ def test_each_kind_of_work_keeps_the_pane_until_it_ends(stage):
 
     turn(pane, "Make a file", use("Bash", command="touch new"))
     settles(desk, pane, "PP611", words="waits for an answer")
-    pane.press("esc")
+    answer(pane, "esc", "esc to cancel")
     settles(desk, pane)
 
     options = [{"label": name, "description": name} for name in ("red", "blue")]
     question = {"question": "Which?", "header": "Hue", "multiSelect": False, "options": options}
     turn(pane, "Ask me", use("AskUserQuestion", questions=[question]))
     settles(desk, pane, "PP611", words="waits for an answer")
-    pane.press("esc")
+    answer(pane, "esc", "esc to cancel")
     settles(desk, pane)
 
     turn(pane, "Serve it", in_background("claude", "sleep 600"))

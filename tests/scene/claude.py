@@ -43,15 +43,24 @@ def assert_no_secret_in(folder):
     assert [word for word in (b"hunter2", b"opensesame", b"--api-key") if word in saved] == []
 
 
-def command(pane, line, answer=""):
-    """Give Claude a slash command, and wait until this answer is on the screen."""
+def command(pane, line, reply=""):
+    """Give Claude a slash command, and wait until this reply is on the screen."""
     pane.type(line)
     pane.await_text(f"❯\u00a0{line}")
     pane.press("enter")
-    pane.await_text(answer)
+    pane.await_text(reply)
 
 
 def clear(pane, prompt):
     """Run /clear, and wait until this prompt has left the screen."""
     command(pane, "/clear")
     pane.await_screen(lambda screen: prompt not in screen)
+
+
+def answer(pane, key, gone):
+    """Press a key until this text has left the screen. A dialog ignores keys that come early."""
+    for _ in range(5):
+        pane.press(key)
+        with suppress(TimeoutError):
+            return pane.server.wait_for(lambda: gone not in pane.screen(), 4)
+    raise TimeoutError(pane.screen())

@@ -5,7 +5,7 @@ import pytest
 from rig import DONE, BestHerdr
 from rig.marks import CLAUDE, needs_claude
 from scene import editing
-from scene.claude import add_mcp_servers, assert_no_secret_in, await_mcp_servers, clear
+from scene.claude import add_mcp_servers, answer, assert_no_secret_in, await_mcp_servers, clear
 from scene.probes import codes, entry
 
 
@@ -19,9 +19,8 @@ def retained(stage, **options):
     add_mcp_servers(lab.server)
     lab.configure(entry("claude"))
     assert codes(lab.reading()) == ["PP611"]
-    lab.probe.press("down")
-    lab.probe.await_text("❯ Yes")
-    lab.probe.press("enter")
+    answer(lab.probe, "down", "❯ No")
+    answer(lab.probe, "enter", "❯ Yes")
     lab.probe.await_composer("claude")
     return lab
 
