@@ -31,6 +31,7 @@ class Server(abc.ABC):
     `codex`, `claude` and `grok` on a pane's PATH are stand-ins. Given the path of a real `codex`
     or `claude`, the server runs that instead, offline, beside a mock that `backend` controls.
     `trusted` says whether it trusts the project. Codex has a model only with `sign_in="api"`.
+    Claude has an API key, unless `sign_in` names one of its plans, such as "team".
     """
 
     socket: Path
@@ -183,7 +184,7 @@ class Server(abc.ABC):
             home = self._cleanup.enter_context(short_folder("/var/tmp"))
             self.env |= sign_in_codex(home, self.project, self._trusted, self._sign_in)
         if self._real["claude"]:
-            self.env |= sign_in_claude(self.home, self.project, self._trusted)
+            self.env |= sign_in_claude(self.home, self.project, self._trusted, self._sign_in)
 
     def _await_size(self, panes):
         """Wait until the programs in these panes can see the server's size."""

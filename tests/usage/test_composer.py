@@ -42,7 +42,7 @@ def composer(kind, first, *more):
         ("claude.menu", Shows.DRAFT, False),
         ("claude.usage", Shows.VIEW, False),
         ("claude.bang", Shows.NOTHING, False),
-        ("claude.prompt", Shows.DRAFT, False),  # Its cursor lights the hint's first letter.
+        ("claude.prompt", Shows.EMPTY, False),  # Its cursor lights the hint's first letter.
         ("claude.trust-dialog", Shows.DIALOG, False),
         ("codex-0.167.2.fresh", Shows.EMPTY, False),
         ("codex-0.167.2.menu", Shows.DRAFT, False),

@@ -155,7 +155,7 @@ def test_claude_is_retained_at_its_trust_dialog_until_that_is_answered(stage, op
     trust_claude(lab)
     lab.probe_closed()
     # Under an API key, Claude's usage view has no limits.
-    assert "never showed" in lab.reading("--marker-timeout", "4000")["error"]["message"]
+    assert "no limits to read" in lab.reading()["error"]["message"]
     assert (lab.sent, lab.panes) == (["/usage", "enter", "esc"], [])
 
 

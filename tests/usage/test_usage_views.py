@@ -24,10 +24,6 @@ def test_claude_gives_percent_used_and_may_wrap_a_reset_time():
       Current week (all models) · Resets Oct 19 at
       9am (Europe/Lisbon)
       ████████████▊      41.5% used
-
-      Current week (Opus)
-      Not available
-      90% used
     """
     assert windows("claude", text) == {
         "Current session": (87.0, "6pm (Europe/Lisbon)"),

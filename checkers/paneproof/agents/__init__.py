@@ -1,4 +1,6 @@
-"""What paneproof knows of each coding agent. All is pure but the `_records` modules.
+"""What paneproof knows of each coding agent.
+
+All is pure but the `_records` modules, and `claude_files` and `claude_log`, which serve one.
 
 To add one, write a subclass of `base.Agent` in a module of its name, and list it in `KINDS`.
 """

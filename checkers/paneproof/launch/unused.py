@@ -93,6 +93,8 @@ def records_show_no_use(look: Look, bound: Binding) -> Answer:
     if isinstance(records := records_of(look, process), Refusal):
         return records
     if records.was_used:
+        if isinstance(nobody_worked_here(look, bound), Refusal):
+            return None  # The screen has said so already.
         return Refusal(rules.PROBE_USED, f"{agent.title} has held a conversation here.")
     # Its record of a usage view can outlast the view, and the screen shows that there is none.
     pending = [each for each in records.pending if each.work is not Work.DIALOG]
