@@ -11,7 +11,7 @@ from paneproof.agents.composer import Shows
 from paneproof.foreman.config import export, markers_of
 from paneproof.screen.escapes import UnknownEscape, strip
 from paneproof.screen.flat import flat
-from paneproof.usage.transcript import read_transcript
+from paneproof.launch.transcript import read_transcript
 from scene.probes import KINDS, entry, screen
 
 RULE = "─" * 40
