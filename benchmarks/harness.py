@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -16,6 +17,7 @@ sys.path.append(str(HERE.parent / "tests"))
 import rig  # noqa: E402
 
 OURS = [str(Path(sys.executable).with_name("paneproof"))]
+SWEEP = [*OURS, "sweep", "--idle", "0s", "--yes"]
 BASELINE = [sys.executable, str(HERE / "baseline.py")]
 
 # A child inherits its parent's peak memory, so a small parent stands between.
@@ -25,24 +27,27 @@ start = time.perf_counter()
 quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
 child = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
 _, status, usage = os.wait4(child, 0)
-print(json.dumps([status, time.perf_counter() - start, usage.ru_maxrss]))
+seconds = time.perf_counter() - start
+print(json.dumps([status, seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss]))
 """
 
 
 class Cost(NamedTuple):
     seconds: float
+    cpu_seconds: float
     mebibytes: float
 
 
 @contextlib.contextmanager
 def private(kind, **options):
     """A server of this class, and no way to any other. Its parent reaps orphans at once."""
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        rig.isolated(folder),
-        kind(Path(folder, "server").resolve(), **options) as server,
-    ):
-        yield server
+    # attic-herdr finds no conversation in a folder with "_" in its path, as mkdtemp's can have.
+    (folder := Path(tempfile.gettempdir(), f"paneproof-{os.urandom(6).hex()}")).mkdir(0o700)
+    try:
+        with rig.isolated(folder), kind(folder.resolve() / "server", **options) as server:
+            yield server
+    finally:
+        shutil.rmtree(folder)
 
 
 def real_herdr(**options):
@@ -52,11 +57,11 @@ def real_herdr(**options):
 
 
 def environment(server, socket=None):
-    """Nothing of the user's: an empty home, and no way to any server but this one."""
+    """Nothing of the user's: the server's home, and no way to any server but this one."""
     path = f"{Path(server.binary).parent}{os.pathsep}{os.environ['PATH']}"
     found_by = {"TMUX_TMPDIR": str(server.sockets), **server.environment}
     through = {"HERDR_SOCKET_PATH": str(socket)} if socket else {}
-    return {"PATH": path, "HOME": str(server.root), "LANG": "C.UTF-8", **found_by, **through}
+    return {"PATH": path, "HOME": str(server.home), "LANG": "C.UTF-8", **found_by, **through}
 
 
 def cost(server, command, socket=None):
@@ -64,9 +69,9 @@ def cost(server, command, socket=None):
     stopwatch = [sys.executable, "-S", "-c", _STOPWATCH, *map(str, command)]
     env = environment(server, socket)
     done = subprocess.run(stopwatch, env=env, cwd=server.project, capture_output=True, check=True)
-    status, seconds, peak = json.loads(done.stdout)
+    status, seconds, cpu_seconds, peak = json.loads(done.stdout)
     assert status == 0, done.stderr.decode()
-    return Cost(seconds, peak / (1 << (20 if sys.platform == "darwin" else 10)))
+    return Cost(seconds, cpu_seconds, peak / (1 << (20 if sys.platform == "darwin" else 10)))
 
 
 @contextlib.contextmanager
@@ -96,6 +101,15 @@ def row(name, ours, baseline, target):
         f"{b * 1e3:,.{digits}f} ms",
         f"{b / a:.2f}x ({target})",
     )
+
+
+def growth(name, *sides):
+    """The median costs of each program. The processor time is its own and its children's."""
+    medians = (map(median, zip(*costs, strict=True)) for costs in sides)
+    cells = [
+        f"{t * 1e3:,.0f} ms ({cpu * 1e3:,.0f} of CPU), {peak:.0f} MiB" for t, cpu, peak in medians
+    ]
+    return name, *[*cells, ""][:2], "(linear)"
 
 
 def floor(name, seconds):

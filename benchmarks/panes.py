@@ -1,11 +1,9 @@
 """Times `check`, `sweep` and `closed` on the real tmux, against a bare loop and as inputs grow."""
 
 import shutil
-from statistics import median
 
-from harness import OURS, cost, private, rig, row, side_by_side
+from harness import OURS, SWEEP, cost, growth, private, rig, row, side_by_side
 
-SWEEP = [*OURS, "sweep", "--idle", "0s", "--yes"]
 LOOP = [
     shutil.which("sh"),
     "-ec",
@@ -45,7 +43,7 @@ def checks(server, count, runs):
 
 def listing(server, count):
     """`closed`, with copies of one receipt."""
-    folder = server.root / ".local/state/paneproof/closed"
+    folder = server.home / ".local/state/paneproof/closed"
     archive = next(folder.glob("*.json")).read_bytes()
     shutil.rmtree(folder)
     folder.mkdir()
@@ -53,11 +51,6 @@ def listing(server, count):
         (folder / f"{number:016x}.json").write_bytes(archive)
         (folder / f"{number:016x}.closed").touch()
     return [cost(server, [*OURS, "closed"]) for _ in range(3)]
-
-
-def growth(name, costs):
-    seconds, peak = (median(each) for each in zip(*costs, strict=True))
-    return name, f"{seconds * 1e3:,.0f} ms, {peak:.0f} MiB", "", "(linear)"
 
 
 def run():
@@ -68,9 +61,10 @@ def run():
         yield row("`sweep` of 100 idle shells, against a bare loop", *timed, "1x")
         for count in (1000, 10_000):
             yield growth(f"`closed` with {count:,} receipts", listing(server, count))
-        for count in (1, 100, 1000):
-            costs = [sweep(server, OURS, count) for _ in range(3)]
-            yield growth(f"`sweep` of {count:,} beside those receipts", costs)
+        costs = [sweep(server, OURS) for _ in range(3)]
+        yield growth("`sweep` of 100 shells beside those receipts", costs)
+        ours, loop = side_by_side(lambda program: sweep(server, program, 1000), 3, LOOP)
+        yield growth("`sweep` of 1,000 shells", ours, loop)
         for rows in (5000, 50_000):
             costs = [sweep(server, OURS, 1, rows) for _ in range(3)]
             yield growth(f"`sweep` of one pane with {rows:,} rows", costs)

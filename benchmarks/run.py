@@ -1,4 +1,4 @@
-"""`python benchmarks/run.py [recovery|probes|lint]...` prints the tables of docs/performance.md."""
+"""`python benchmarks/run.py [NAME]...` prints the tables of docs/performance.md."""
 
 import subprocess
 import sys
@@ -12,5 +12,5 @@ if len(sys.argv) == 2:
     print_table(("Measure", "paneproof", "Baseline", "Ratio (target)"), rows)
 else:
     # A process for each, since one's peak memory would show in the figures of the next.
-    for name in sys.argv[1:] or ("recovery", "probes", "lint"):
+    for name in sys.argv[1:] or ("panes", "agents", "recovery", "probes", "lint"):
         subprocess.run([sys.executable, __file__, name], check=True)
