@@ -34,8 +34,8 @@ def claude(server, before="true"):
     pane = server.open(cwd=server.project)
     pane.run(before)
     pane.launch("claude", "--permission-mode", "manual")
-    [process] = pane.processes()["foreground_processes"]
-    record = server.home / f".claude/sessions/{process['pid']}.json"
+    pid = pane.processes()["foreground_process_group_id"]
+    record = server.home / f".claude/sessions/{pid}.json"
     server.wait_for(record.exists)
     pane.report_session(load(record)["sessionId"], "claude")
     return pane
