@@ -4,18 +4,43 @@ import re
 from collections.abc import Sequence
 from typing import ClassVar
 
+from paneproof.agents import codex_command
 from paneproof.agents.base import Agent
-from paneproof.agents.composer import Composer, Markers
+from paneproof.agents.composer import AgentScreen, Composer, Markers, Shows
 from paneproof.agents.limits import NUMBER, Usage, UsageError, used_window
-from paneproof.core.model import Command, Json, Pane, Role
+from paneproof.core.model import Command, Json, Pane, Pending, Process, Role, Work
 from paneproof.screen.flat import flat
 from paneproof.screen.styles import FRAME, Row
 
+OPEN_TURN = Pending(Work.TURN, "is in the middle of a turn")
+QUEUED_PROMPT = Pending(Work.QUEUED, "has a prompt that waits to be sent")
+BACKGROUND_COMMAND = Pending(Work.BACKGROUND, "has a command running in the background")
+# It has a composer of its own, so one of the two is out of sight. Some releases do not save it.
+SIDE_CONVERSATION = Pending(Work.BACKGROUND, "has a side conversation open")
+
+# The rows that tell of work between the transcript and the composer. A reply's rows are indented
+# or marked in the same way, so each pattern takes in as much of its row as a narrow pane shows.
+_SIGNS = {
+    OPEN_TURN: r"^\S.*\(\d[\dhms ]* • \S+ to interrupt\)",
+    QUEUED_PROMPT: r"^• (Queued follow-up inputs|Messages to be submitted)",
+    BACKGROUND_COMMAND: r"(^ +| · )\d+ background terminals? running( ·|…|$)",
+}
+_SIGN_ROWS = 12
+_SIDE = r"(\^|ctrl ?\+ ?)\S+ for side\b|Side from \w+ thread"
 _HINT = r"for shortcuts|Waiting for startup|context left"
 _STATUS = r"(?i) · |^ +gpt-"
 
 
 class _Composer(Composer):
+    def read(self, screen: str, markers: Markers) -> AgentScreen:
+        """Two views have a placeholder of their own, which is no draft."""
+        seen = super().read(screen, markers)
+        if seen.draft.startswith("Viewing sub-agent — "):
+            return seen._replace(shows=Shows.NOTHING, draft="")
+        if seen.draft == "Ask a follow-up question" and re.search(_SIDE, seen.footer):
+            return seen._replace(shows=Shows.EMPTY, draft="")
+        return seen
+
     def footer_start(self, rows: list[Row]) -> int:
         """With no rule under the composer, the footer is the last block, if it reads like one."""
         last = max(i for i, row in enumerate(rows) if row.text.strip())
@@ -50,9 +75,8 @@ class Codex(Agent):
     has_records = True
     config_variable = "CODEX_HOME"
     sets_tier = r"-m|--model|--oss|(-c=?|--config=)?model(_reasoning_effort)? ?="
-    bypass_flag = "--dangerously-bypass-approvals-and-sandbox"
-    safe_switches = frozenset({bypass_flag, "--no-alt-screen", "--search"})
-    safe_options = frozenset({"-m", "--model", "-a", "--ask-for-approval", "-s", "--sandbox"})
+    bypass_flag = codex_command.BYPASS
+    safe_switches, safe_options = codex_command.SAFE_SWITCHES, codex_command.SAFE_OPTIONS
 
     def tier_arguments(self, model: str, effort: str | None) -> list[str]:
         return ["-m", model, *(["-c", f"model_reasoning_effort={effort}"] if effort else [])]
@@ -61,9 +85,23 @@ class Codex(Agent):
         return ["resume", *options, *([conversation] if conversation else [])]
 
     def read_command(self, sha256: str, arguments: Sequence[str]) -> Command:
-        if arguments[:1] == ["app-server"]:
-            return Command(sha256, Role.DAEMON, self.kind)
-        return super().read_command(sha256, arguments)
+        if (role := codex_command.role_of(arguments)) is not Role.AGENT:
+            return Command(sha256, role, self.kind if role is Role.DAEMON else None)
+        return super().read_command(sha256, codex_command.spelled_out(arguments))
+
+    def is_safe(self, option: str, value: str) -> bool:
+        if option in codex_command.CONFIG:
+            return codex_command.is_safe_setting(value)
+        return super().is_safe(option, value)
+
+    def work_shown(self, screen: AgentScreen) -> list[Pending]:
+        near = "\n".join([row.rstrip() for row in screen.above if row.strip()][-_SIGN_ROWS:])
+        shown = [work for work, sign in _SIGNS.items() if re.search(sign, near, re.MULTILINE)]
+        return [*shown, SIDE_CONVERSATION] if re.search(_SIDE, screen.footer) else shown
+
+    def is_standing_helper(self, child: Process) -> bool:
+        # Its voice host carries a spoken conversation.
+        return super().is_standing_helper(child) and not child.name.startswith("codex-voice")
 
     def title_names_a_conversation(self, pane: Pane) -> bool:
         # It puts the conversation's name before the folder's, and Ctrl+L leaves it there.

@@ -72,6 +72,7 @@ class Backend:
     def __init__(self, folder):
         self._files = Orders(folder)
         self._orders = {"scripts": {}}
+        self.limits(primary=(5, 37), secondary=(7 * 24, 62))
         self.set()
 
     def set(self, answer="ok", delay=0.0, hold=False):
@@ -82,6 +83,14 @@ class Backend:
         if answer not in ("ok", "500", "401", "hang"):
             raise ValueError(f"unknown answer {answer!r}")
         self._orders["account"] = {"answer": answer, "delay": delay, "hold": hold}
+        self._files.write(self._orders)
+
+    def limits(self, **hours_and_used):
+        """Decide Codex's limits. Each of `primary` and `secondary` is (hours, percent used).
+
+        With neither, the service fails to tell them.
+        """
+        self._orders["limits"] = hours_and_used
         self._files.write(self._orders)
 
     def release(self):
@@ -101,6 +110,7 @@ class Backend:
         """What the model was asked so far, oldest first.
 
         Each has the `model`, the names of the `tools` on offer, the `prompts` of the whole
-        conversation, and the `results` of tools since the last prompt.
+        conversation, and the `results` of tools since the last prompt. Codex's also have the
+        `effort`, and the `permissions` as it words them.
         """
         return self._files.logged()

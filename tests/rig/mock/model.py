@@ -1,6 +1,7 @@
 """A model that follows the test's scripts, in the dialects of Anthropic's and OpenAI's APIs."""
 
 import json
+import re
 import time
 import uuid
 
@@ -20,7 +21,7 @@ def reply(dialect, request, orders):
     step = say(DONE)
     # A request with no tools is a chore of the agent's, such as naming the conversation.
     if prompts and (tools := dialect.tools(request)):
-        offer = {"model": request["model"], "tools": tools}
+        offer = {"model": request["model"], "tools": tools, **dialect.settings(request)}
         orders.log(offer | {"prompts": prompts, "results": results})
         while "hang" in (step := _step(orders.read()["scripts"], prompts[-1], len(results))):
             time.sleep(0.02)
@@ -41,6 +42,10 @@ class Messages:
     @staticmethod
     def tools(request):
         return [tool["name"] for tool in request.get("tools", [])]
+
+    @staticmethod
+    def settings(request):
+        return {}
 
     @staticmethod
     def history(request):
@@ -91,6 +96,13 @@ class Responses:
         ]
 
     @staticmethod
+    def settings(request):
+        """Codex tells its model the permissions in words, and again whenever they change."""
+        told = re.findall(r"(?s)<permissions instructions>(.*?)</", json.dumps(request["input"]))
+        effort = (request.get("reasoning") or {}).get("effort")
+        return {"effort": effort, "permissions": told[-1] if told else None}
+
+    @staticmethod
     def history(request):
         for item in request["input"]:
             if item.get("type", "").endswith("_call_output"):
@@ -99,6 +111,9 @@ class Responses:
                 text = _text(item["content"])
                 if "<environment_context>" not in text:
                     yield PROMPT, text
+            elif item.get("type") == "agent_message" and "NEW_TASK" in _text(item["content"]):
+                # This is how a subagent gets its task.
+                yield PROMPT, "".join(part.get("encrypted_content", "") for part in item["content"])
 
     @staticmethod
     def events(step, model, name):
