@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from typing import ClassVar
 
-from paneproof.agents import codex_command
+from paneproof.agents import codex_command, codex_usage
 from paneproof.agents.base import Agent
 from paneproof.agents.composer import AgentScreen, Composer, Markers, Shows
-from paneproof.agents.limits import NUMBER, Usage, UsageError, used_window
+from paneproof.agents.limits import Usage
 from paneproof.core.model import Command, Json, Pane, Pending, Process, Role, Work
 from paneproof.screen.flat import flat
-from paneproof.screen.styles import FRAME, Row
+from paneproof.screen.styles import Row
 
 OPEN_TURN = Pending(Work.TURN, "is in the middle of a turn")
 QUEUED_PROMPT = Pending(Work.QUEUED, "has a prompt that waits to be sent")
@@ -107,29 +107,11 @@ class Codex(Agent):
         # It puts the conversation's name before the folder's, and Ctrl+L leaves it there.
         return " | " in pane.title and pane.title not in pane.folder
 
+    def opens_limits(self, text: str) -> bool:
+        return codex_usage.has_answered(text)
+
     def read_limits(self, rows: list[str]) -> Usage:
-        rows = [row.strip(FRAME + " ") for row in rows]
-        start = max((i for i, row in enumerate(rows) if re.match(r"Account: *\S", row)), default=0)
-        windows: dict[str, Json] = {}
-        section = ""
-        for index, row in enumerate(rows[start:], start):
-            label, found, rest = row.partition(" limit:")
-            if left := re.match(rf" *(?:\[[^\]]*\] *)?{NUMBER}% left", rest):
-                if not windows and not any(map(_precedes_limits, rows[:index])):
-                    raise UsageError("The pane is too short to show the first of Codex's limits.")
-                # In a narrow pane the reset time drops to the next rows.
-                after = " ".join([rest[left.end() :], *rows[index + 1 : index + 5]]).strip()
-                resets = re.match(r"\(resets ([^()]+)\)", after)
-                window = used_window(100 - float(left[1]), resets[1] if resets else None)
-                windows[f"{section}{label} limit"] = window
-            elif found and not rest and label not in ("Weekly", "5h", "Hourly", "Daily", "Monthly"):
-                section = f"{label} "
-        return Usage(windows)
-
-
-def _precedes_limits(row: str) -> bool:
-    """A blank row or another field. Without one, a tighter limit may have scrolled away."""
-    return not row or (" limit:" not in row and re.match(r"[A-Z][\w. ]*:", row) is not None)
+        return codex_usage.read_limits(rows)
 
 
 AGENT = Codex()

@@ -54,7 +54,8 @@ def may_be_shown(
     `other_starts` gives the start time of each other Codex that works through the same daemon.
     """
     mains = [each for each in threads if each.parent is None]
-    title, status = _TITLE.match(clues.title), _STATUS_ROW.search(clues.footer)
+    title = _TITLE.match(clues.title)
+    status = _STATUS_ROW.search(re.sub(r"(?<=[/-]) *\n +", "", clues.footer))  # A path can wrap.
     assert title, "the pattern fits any text"
     shown_folder = status["folder"] if status else None
     named = _called(title["name"], threads) or _called(status["name"] if status else None, threads)

@@ -7,9 +7,15 @@ from paneproof.screen.launch_line import find_launch
 from paneproof.screen.safe import quoted
 
 _MAX_ROWS, _MAX_LENGTH = 12, 600
-_ERROR = r"(?i).{0,80}(error|not found|unknown command|couldn't start)"
-_CONTINUES = r"\s|\d+ \||Caused by"
-_FAILED_TURN = r"(?:■|\s*⎿\s+(?=.*Error))\s*(.+)"
+_DIALOG_ROWS = 60
+# A warning can speak of an error, and so can a transcript that the agent has left on the screen.
+_ERROR = r"(?i)(?!warning|[›❯•■⏺●] |  ).{0,80}(error|not found|unknown command|couldn't start)"
+_CONTINUES = r"\s\s|\s?\d+ \||Caused by|in `"
+_FAILED_TURN = r"(?:■(?! Conversation interrupted)|\s*⎿\s+(?=.*Error))\s*(.+)"
+_CHOICE = r"(?m)^(?:[›❯>] ?)?1\. "
+# The last paragraph of the transcript, or the rule on top of a dialog.
+_ABOVE_A_DIALOG = r"(?m)^(?:[›❯•■⏺●▸] |Worked for ).*(?:\n.+)*|^──.*"
+_QUESTION = r"(?m)^(?!\w+: )[A-Z](?:[^?\n]|\n(?=[a-z]))*\?(?!\S)"
 
 
 def exit_message(kind: str, screen: str) -> str | None:
@@ -42,13 +48,18 @@ def last_error(rows: tuple[str, ...]) -> str | None:
 
 def dialog_question(screen: str) -> str | None:
     """What a dialog asks, in quotes: its question, or else the heading above its choices."""
-    rows = [row.strip(" │┃") for row in screen.split("\n")[-60:]]
-    if asked := next((match for row in rows if (match := re.match(r"[A-Z][^?]*\w\?", row))), None):
-        return quoted(asked[0])
-    blocks = "\n".join(rows).strip().split("\n\n")
-    before = next((i for i, block in enumerate(blocks) if re.match(r"[›❯>] ?\d", block)), None)
-    return quoted(blocks[max(0, before - 2)].partition("\n")[0]) if before else None
+    text = "\n".join(row.strip(" │┃") for row in screen.rstrip().split("\n")[-_DIALOG_ROWS:])
+    choices = [match.start() for match in re.finditer(_CHOICE, text)]
+    # A list with no numbers has the prompt's own sign for its cursor.
+    end = choices[-1] if choices else max(text.rfind("\n❯ "), 0) or len(text)
+    dialog = re.split(_ABOVE_A_DIALOG, text[:end])[-1]
+    if questions := re.findall(_QUESTION, dialog):
+        return _quote([questions[-1]])
+    # A paragraph may stand between the heading and the choices.
+    blocks = re.split(r"\n{2,}", dialog.strip())[-2:] if choices else []
+    return next((quoted(each.partition("\n")[0]) for each in blocks if each[:1].isupper()), None)
 
 
 def _quote(rows: list[str]) -> str:
-    return quoted(" ".join(" ".join(rows[:_MAX_ROWS]).split()), _MAX_LENGTH)
+    whole = re.sub(r"(?<=\w/)\n(?=\w)", "", "\n".join(rows[:_MAX_ROWS]))  # An address can wrap.
+    return quoted(" ".join(whole.split()), _MAX_LENGTH)

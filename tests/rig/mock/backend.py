@@ -4,6 +4,7 @@ The mock lives in a network namespace and the test does not, so the two talk thr
 """
 
 import json
+import time
 
 PORT = 8471  # Always free, since the namespace is new.
 URL = f"http://127.0.0.1:{PORT}"
@@ -72,7 +73,7 @@ class Backend:
     def __init__(self, folder):
         self._files = Orders(folder)
         self._orders = {"scripts": {}}
-        self.limits(primary=(5, 37), secondary=(7 * 24, 62))
+        self.limits((5, 37), (7 * 24, 62))
         self.set()
 
     def set(self, answer="ok", delay=0.0, hold=False):
@@ -85,12 +86,17 @@ class Backend:
         self._orders["account"] = {"answer": answer, "delay": delay, "hold": hold}
         self._files.write(self._orders)
 
-    def limits(self, **hours_and_used):
-        """Decide Codex's limits. Each of `primary` and `secondary` is (hours, percent used).
+    def limits(self, *windows, delay=0.0, **others):
+        """Decide Codex's limits, which are told after `delay` seconds. With none, that fails.
 
-        With neither, the service fails to tell them.
+        A window is (hours, percent used). `others` gives the windows of further limits, by name.
         """
-        self._orders["limits"] = hours_and_used
+        more = [
+            {"limit_name": name, "metered_feature": name.lower(), "rate_limit": _limit(own)}
+            for name, own in others.items()
+        ]
+        told = {"plan_type": "plus", "rate_limit": _limit(windows), "additional_rate_limits": more}
+        self._orders["limits"] = {"delay": delay, "answer": [200, told] if windows else [500, {}]}
         self._files.write(self._orders)
 
     def release(self):
@@ -114,3 +120,16 @@ class Backend:
         `effort`, and the `permissions` as it words them.
         """
         return self._files.logged()
+
+
+def _limit(windows):
+    limit = {"allowed": True, "limit_reached": False}
+    for name, (hours, used) in zip(("primary_window", "secondary_window"), windows, strict=False):
+        half = hours * HOUR // 2
+        limit[name] = {
+            "used_percent": used,
+            "limit_window_seconds": hours * HOUR,
+            "reset_after_seconds": half,
+            "reset_at": int(time.time()) + half,
+        }
+    return limit
