@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from paneproof import agents
-from paneproof.agents.limits import UsageError
+from paneproof.agents.limits import NoLimits, UsageError
 from paneproof.screen.escapes import strip
 from scene.probes import KINDS, screen
 
@@ -69,6 +69,89 @@ def test_codexs_limits_are_not_read_when_the_first_may_have_scrolled_away():
         agents.get("codex").read_usage(cut)
 
 
+def test_a_codex_heading_covers_its_own_two_windows_and_no_later_limit():
+    text = """
+    Alpha limit:
+    5h limit:             99% left
+    Weekly limit:         98% left
+    5h limit:             63% left
+    Spark limit:
+    Weekly limit:         97% left
+    Zed Weekly limit:     95% left
+    Monthly limit:        70% left
+    """
+    assert {label: left for label, (left, _) in windows("codex", text).items()} == {
+        "Alpha 5h limit": 99,
+        "Alpha Weekly limit": 98,
+        "5h limit": 63,
+        "Spark Weekly limit": 97,
+        "Zed Weekly limit": 95,
+        "Monthly limit": 70,
+    }
+
+
+NARROW = """\
+  Model:     GPT-6-Sol
+  5h limit:
+             63% left
+             (resets 21:44)
+  GPT-5.3-Codex-Long-Name Weekly
+             limit:  5% left
+             (resets 07:14
+             on 6 Jan)"""
+
+
+def test_a_codex_window_is_read_when_its_label_or_its_figure_wraps():
+    assert windows("codex", NARROW) == {
+        "5h limit": (63, "21:44"),
+        "GPT-5.3-Codex-Long-Name Weekly limit": (5, "07:14 on 6 Jan"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("more", "reason"),
+    [
+        ("      ↓", "too short to show the last"),
+        ("\nWeekly limit: unavailable", "Weekly limit: unavailable"),
+        ("\nWeekly limit:\nCredits: 5", "gives no figure"),
+        ("\n5h limit: 99% left", "two limits"),
+    ],
+)
+def test_a_codex_window_that_cannot_be_read_fails_the_reading(more, reason):
+    with pytest.raises(UsageError, match=reason):
+        windows("codex", NARROW + more)
+
+
+@pytest.mark.parametrize(
+    ("said", "is_final"),
+    [
+        ("data not available yet", True),
+        ("not available for this account", True),
+        ("refresh requested; run /status again shortly.", False),
+    ],
+)
+def test_codex_is_quoted_when_it_has_no_limits_and_waited_for_while_it_asks(said, is_final):
+    text = "Model:   gpt-6-sol\nLimits:  " + said.replace(" ", "\n         ", 1)
+    assert agents.get("codex").opens_limits(text)
+    with pytest.raises(UsageError, match=f'"Limits: {said}"') as raised:
+        windows("codex", text)
+    assert isinstance(raised.value, NoLimits) is is_final
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "is_open"),
+    [
+        ("codex", "│  Monthly limit:  [███████░░░] 70% left │", True),
+        ("codex", "› /status\n  information on rate limits and credits", False),
+        ("grok", "chat │  Monthly limit (Free)  │\n     │  ███░░░  30%  │", True),
+        ("grok", "Usage: 30%", True),
+        ("grok", "│ ❯ /usage │\nUsage: grok [options]", False),
+    ],
+)
+def test_a_view_opens_without_the_configs_marker(kind, text, is_open):
+    assert agents.get(kind).opens_limits(text) is is_open
+
+
 GROK_DIALOG = """\
 earlier chat te│  Weekly limit (Team Plan)   │   2:14 PM
 xt shows here  │  ███░░░░░░░░░░░░░  18%      │
@@ -83,6 +166,26 @@ def test_grok_is_read_in_both_forms(text, plan):
     usage = agents.get("grok").read_usage(text)
     assert windows("grok", text) == {"Weekly limit": (82.0, "October 21, 07:30")}
     assert (usage.credits, usage.plan) == (4.25, plan)
+
+
+@pytest.mark.parametrize("label", ["Monthly limit", "Usage"])
+@pytest.mark.parametrize("text", [GROK_DIALOG, GROK_INLINE])
+def test_grok_names_its_limit_by_the_plan(text, label):
+    text = text.replace("Weekly limit", label)
+    assert agents.get("grok").opens_limits(text)
+    assert windows("grok", text) == {label: (82.0, "October 21, 07:30")}
+
+
+@pytest.mark.parametrize(
+    "unread", ["Monthly limit: loading", "Usage: n/a", "Usage (Free)\nloading"]
+)
+def test_a_grok_window_that_cannot_be_read_fails_the_reading(unread):
+    with pytest.raises(UsageError, match="no figure"):
+        windows("grok", f"{GROK_INLINE}\n{unread}")
+
+
+def test_a_grok_tab_called_usage_is_no_window():
+    assert list(windows("grok", f"Usage\n{GROK_INLINE}")) == ["Weekly limit"]
 
 
 def test_groks_last_reading_replaces_the_one_before():

@@ -63,4 +63,5 @@ def _value(first: str, following: list[str]) -> str:
 
 def _is_first(above: list[str]) -> bool:
     """Whether a gap or another field precedes a limit. If not, one may have scrolled away."""
+    above = [row for row in above if not row.endswith(" limit:")]  # It may have a heading.
     return above[-1:] == [""] or any(_FIELD.match(row) and not _LIMIT.match(row) for row in above)

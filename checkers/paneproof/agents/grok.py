@@ -11,6 +11,12 @@ from paneproof.screen.safe import quoted
 from paneproof.screen.styles import FRAME
 
 _LIMIT = r"(Weekly limit|Monthly limit|Usage)"  # Which of these it says depends on the plan.
+_WINDOW_STARTS = (
+    "Weekly limit",
+    "Monthly limit",
+    "Usage:",
+    "Usage (",
+)  # A bare "Usage" is a title.
 
 
 class Grok(Agent):
@@ -46,7 +52,7 @@ class Grok(Agent):
             elif heading and (used := re.fullmatch(f"{NUMBER}%", following.lstrip(BAR + " "))):
                 windows[heading[1]] = last = used_window(float(used[1]))
                 plan = heading[2]
-            elif row.startswith(("Weekly limit", "Monthly limit")):
+            elif row.startswith(_WINDOW_STARTS):
                 raise UsageError(f"Grok shows {quoted(row)} with no figure that can be read.")
             elif last and (resets := re.match(r"(?:Next reset|Resets): *(\S.*)", row)):
                 last["resets"] = resets[1]
