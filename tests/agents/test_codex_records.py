@@ -46,6 +46,7 @@ class Home:
             (self.folder / script).write_text("read line\n")
         for database, table in TABLES.items():
             self.sql(database, f"CREATE TABLE {table}")
+        self.sql("state_5", "CREATE TABLE remote_control_enrollments (remote_control_enabled)")
 
     def sql(self, database, statement, *values):
         with closing(sqlite3.connect(self.path / f"{database}.sqlite")) as connection, connection:
@@ -89,8 +90,9 @@ class Home:
             time.sleep(0.001)
         return process.pid
 
-    def daemon(self, *threads, **variables):
-        pid = self.start(*threads, arguments=["app-server", "--managed-daemon"], **variables)
+    def daemon(self, *threads, options=(), **variables):
+        arguments = ["app-server", *options, "--managed-daemon"]
+        pid = self.start(*threads, arguments=arguments, **variables)
         (self.path / "app-server-daemon/daemon.pid").write_text(json.dumps({"pid": pid}))
         return pid
 
@@ -272,6 +274,18 @@ def test_remote_control_counts_for_a_codex_in_the_daemon_and_so_does_a_remote_se
     assert work(read(codex.start())) == [Work.REMOTE]
     assert work(read(alone := codex.start(codex.new_id()))) == []
     assert work(read(alone, dropped=("--remote",))) == [Work.REMOTE]
+
+
+def test_remote_control_counts_however_it_was_turned_on(codex):
+    codex.daemon(codex.new_id())
+    pid = codex.start()
+    codex.sql("state_5", "INSERT INTO remote_control_enrollments VALUES (0)")
+    assert work(read(pid)) == []
+    codex.sql("state_5", "UPDATE remote_control_enrollments SET remote_control_enabled = 1")
+    assert work(read(pid)) == [Work.REMOTE]
+    codex.sql("state_5", "DELETE FROM remote_control_enrollments")
+    codex.daemon(codex.new_id(), options=["--remote-control"])
+    assert work(read(pid)) == [Work.REMOTE]
 
 
 def test_a_conversation_that_it_has_left_is_use_unless_it_was_plainly_anothers(codex):

@@ -85,7 +85,7 @@ def test_a_probe_in_the_daemon_is_told_from_a_busy_codex_in_its_folder(stage):
     probe.press("esc")
     probe.await_text("Conversation interrupted")
     probe.press("ctrl+l")
-    probe.await_screen(lambda screen: "Think again." not in screen)
+    probe.await_screen(lambda screen: "Conversation interrupted" not in screen)
     server.wait_for(lambda: lab.probe_preserved().codes == ["PP614"])
     assert "has held a conversation" in lab.probe_preserved().error["message"]
 

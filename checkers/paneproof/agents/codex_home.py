@@ -99,9 +99,14 @@ class Home:
                 return daemon
         return None
 
-    @property
-    def has_remote_control(self) -> bool:
-        return bool(self._setting("settings.json", "remoteControlEnabled", bool))
+    def has_remote_control(self, daemon: Running) -> bool:
+        """Whether it is on by the daemon's settings, by its arguments or by a saved preference."""
+        enrolled = self.rows("state", "SELECT * FROM remote_control_enrollments")
+        return (
+            bool(self._setting("settings.json", "remoteControlEnabled", bool))
+            or "--remote-control" in daemon.arguments
+            or any(row.get("remote_control_enabled") for row in enrolled)
+        )
 
     def has_default_title(self, folder: str) -> bool:
         """Whether no config file that a Codex in this folder may read sets the title."""

@@ -195,7 +195,7 @@ class _Reading:
                 yield QUEUED_PROMPT
             if self.home.rows("goals", _UNFINISHED_GOAL, thread.id):
                 yield Pending(Work.GOAL, "has a goal that is not complete")
-        if self.is_shared and self.home.has_remote_control:
+        if self.is_shared and self.home.has_remote_control(self.holder):
             yield Pending(Work.REMOTE, "has remote control turned on")
 
     def _has_left_a_conversation(self, shown: Sequence[Thread]) -> bool:
