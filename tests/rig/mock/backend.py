@@ -4,6 +4,7 @@ The mock lives in a network namespace and the test does not, so the two talk thr
 """
 
 import json
+import time
 
 PORT = 8471  # Always free, since the namespace is new.
 URL = f"http://127.0.0.1:{PORT}"
@@ -72,6 +73,7 @@ class Backend:
     def __init__(self, folder):
         self._files = Orders(folder)
         self._orders = {"scripts": {}}
+        self.limits((5, 37), (7 * 24, 62))
         self.set()
 
     def set(self, answer="ok", delay=0.0, hold=False):
@@ -82,6 +84,19 @@ class Backend:
         if answer not in ("ok", "500", "401", "hang"):
             raise ValueError(f"unknown answer {answer!r}")
         self._orders["account"] = {"answer": answer, "delay": delay, "hold": hold}
+        self._files.write(self._orders)
+
+    def limits(self, *windows, delay=0.0, **others):
+        """Decide Codex's limits, which are told after `delay` seconds. With none, that fails.
+
+        A window is (hours, percent used). `others` gives the windows of further limits, by name.
+        """
+        more = [
+            {"limit_name": name, "metered_feature": name.lower(), "rate_limit": _limit(own)}
+            for name, own in others.items()
+        ]
+        told = {"plan_type": "plus", "rate_limit": _limit(windows), "additional_rate_limits": more}
+        self._orders["limits"] = {"delay": delay, "answer": [200, told] if windows else [500, {}]}
         self._files.write(self._orders)
 
     def release(self):
@@ -101,6 +116,20 @@ class Backend:
         """What the model was asked so far, oldest first.
 
         Each has the `model`, the names of the `tools` on offer, the `prompts` of the whole
-        conversation, and the `results` of tools since the last prompt.
+        conversation, and the `results` of tools since the last prompt. Codex's also have the
+        `effort`, and the `permissions` as it words them.
         """
         return self._files.logged()
+
+
+def _limit(windows):
+    limit = {"allowed": True, "limit_reached": False}
+    for name, (hours, used) in zip(("primary_window", "secondary_window"), windows, strict=False):
+        half = hours * HOUR // 2
+        limit[name] = {
+            "used_percent": used,
+            "limit_window_seconds": hours * HOUR,
+            "reset_after_seconds": half,
+            "reset_at": int(time.time()) + half,
+        }
+    return limit
