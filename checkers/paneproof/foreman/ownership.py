@@ -6,6 +6,8 @@ from paneproof.foreman import paths
 from paneproof.foreman.state import State
 
 _STAMP = {"paneproof": {"schema_version": 1}}
+# A foreman upgrades an older store and refuses a newer one. This is the first with worker kinds.
+_OLDEST_STORE = 15
 _COLLECTIONS = (
     *("checkpoints", "plans", "dispatches", "context_permissions", "events", "hand_clearances"),
     *("historical_attempts", "role_clearances", "delivery_recoveries", "refusal_authorizations"),
@@ -15,7 +17,7 @@ _COLLECTIONS = (
 
 def new_state(path: str) -> Json:
     """An empty state. In the foreman's home it is the foreman's."""
-    recovery = {"schema_version": 17, "tasks": {}, **{name: [] for name in _COLLECTIONS}}
+    recovery = {"schema_version": _OLDEST_STORE, "tasks": {}} | {name: [] for name in _COLLECTIONS}
     state = {"schema_version": 11, "snapshots": [], "assignments": [], "recovery": recovery}
     in_its_home = path == paths.canonical(paths.default("state", "foreman"))
     return state | {"specialist_assessments": []} | ({} if in_its_home else _STAMP)
