@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable, Iterator
 
 from msgspec import convert
 
+from paneproof.agents import KINDS
 from paneproof.core import rules
 from paneproof.core.model import Json, Session
 from paneproof.core.verdict import Place, Refusal
@@ -77,7 +78,8 @@ def _probes(gate: Json) -> Flaws:
             yield f"{at}/schema_version", "is not the file's"
         if row["process"]["pane_id"] != row["pane_id"]:
             yield f"{at}/process/pane_id", "is not the row's pane"
-        for key in ("native", "startup_native") if row["schema_version"] == 3 else ("native",):
+        sessions = ("native", "startup_native") if row["schema_version"] == 3 else ("native",)
+        for key in sessions if row["kind"] in KINDS else ():
             if row[key] is not None and not _is_session_of(row["kind"], row[key]):
                 yield f"{at}/{key}", f"is not a {row['kind']} session"
 

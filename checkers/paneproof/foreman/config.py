@@ -1,5 +1,7 @@
 """The config's worker kinds: their defaults, their digests, and the arguments that launch them."""
 
+from typing import NamedTuple
+
 from paneproof import agents, documents
 from paneproof.agents.composer import Markers
 from paneproof.core import rules
@@ -8,6 +10,7 @@ from paneproof.core.model import Json
 from paneproof.core.verdict import Place, Refusal
 from paneproof.host import files
 from paneproof.host.files import Locate, as_given
+from paneproof.screen.safe import quoted
 
 _DEFAULTS: Json = {
     "close_keys": [],
@@ -33,19 +36,41 @@ _ALIASES = {"-a": "--ask-for-approval", "-s": "--sandbox"}
 _DISPLAY_SWITCHES = ("--no-alt-screen", "--no-subagents")
 
 
+class Config(NamedTuple):
+    """A config's worker kinds by name. A config of standing agents has none."""
+
+    workers: dict[str, Json]
+    unsupported: dict[str, str]  # the agent of each that we cannot launch
+
+
 def load_workers(path: str, locate: Locate = as_given) -> dict[str, Json]:
-    """The config's worker kinds by name. A config of standing agents has none."""
+    """The worker kinds that we can launch, by name."""
+    return load_config(path, locate).workers
+
+
+def load_config(path: str, locate: Locate = as_given) -> Config:
+    """Raises `Refused`, with the code `config_error`, for a config that cannot be used."""
     try:
         config = documents.load("config", files.require(path, files.SMALL_LIMIT, locate))
     except Refused as error:
         raise Refused(error.refusals, "config_error") from None
     entries = config["worker_kinds"] if config["schema_version"] >= 7 else []
+    found = Config({}, {})
     for index, entry in enumerate(entries):
-        if flaw := flaw_in_arguments(entry.get("launch_args", [])):
+        if entry["kind"] not in agents.KINDS:
+            found.unsupported[entry["name"]] = entry["kind"]
+        elif flaw := flaw_in_arguments(entry.get("launch_args", [])):
             place = Place(path, pointer=f"/worker_kinds/{index}/launch_args")
             refusal = Refusal(rules.FILE_INCONSISTENT, f"{path}: {place.pointer} {flaw}.", place)
             raise Refused([refusal], "config_error")
-    return {entry["name"]: export(entry) for entry in entries}
+        else:
+            found.workers[entry["name"]] = export(entry)
+    return found
+
+
+def not_supported(name: str, kind: str) -> str:
+    """Says, with no full stop, that this worker kind or probe is of an agent that we lack."""
+    return f"{quoted(name)} runs {quoted(kind)}, which paneproof does not support"
 
 
 def export(entry: Json) -> Json:

@@ -4,12 +4,17 @@ import os
 import threading
 from contextlib import suppress
 
-from paneproof.core.errors import PaneproofError
+from paneproof import agents
+from paneproof.core import rules
+from paneproof.core.errors import PaneproofError, Refused
 from paneproof.core.model import ABSENT, Json
+from paneproof.core.verdict import Refusal
+from paneproof.foreman.config import not_supported
 from paneproof.foreman.paths import GATE_SUFFIX, our_folder
 from paneproof.foreman.state import load_shared
 from paneproof.host import writer
 from paneproof.host.files import Locate, as_given
+from paneproof.screen.safe import quoted
 
 # The order in which the foreman writes a row's keys.
 _ORDER = (
@@ -44,6 +49,15 @@ def _load_notes(folder: str) -> list[Json]:
     return [note for note in notes if note is not ABSENT]
 
 
+def unsupported(row: Json) -> Refusal | None:
+    """Why we cannot resolve this probe, if it is of an agent that we do not support."""
+    if row["kind"] in agents.KINDS:
+        return None
+    message = f"The probe {not_supported(row['agent'], row['kind'])}."
+    way_out = "Resolve it with the tool that started it. It gates only its own billing window."
+    return Refusal(rules.PROBE_UNKNOWN, message).with_help(way_out)
+
+
 class Gate:
     """Opening it migrates an older file, unless `read_only`. A writer holds the state's lock."""
 
@@ -66,6 +80,15 @@ class Gate:
     @property
     def pending(self) -> list[Json]:
         return [row for row in self.rows if row["status"] == "pending"] + self.in_flight
+
+    def find(self, agent: str) -> Json:
+        """The row or note of this probe. Raises `Refused` if there is none that we can resolve."""
+        row = next((each for each in self.rows + self.in_flight if each["agent"] == agent), None)
+        if row is None:
+            raise Refused([Refusal(rules.PROBE_UNKNOWN, f"No probe is named {quoted(agent)}.")])
+        if row.get("status") != "closed" and (refusal := unsupported(row)):
+            raise Refused([refusal])
+        return row
 
     def blocker_of(self, worker: Json) -> Json | None:
         """The pending probe, if any, that gates this worker kind's window."""

@@ -9,7 +9,7 @@ from paneproof.core import rules
 from paneproof.core.errors import Refused
 from paneproof.core.model import Absent, File, FileDigest, Json, Unknown
 from paneproof.core.verdict import Checker, Place, Refusal, Unchecked
-from paneproof.foreman.config import load_workers
+from paneproof.foreman.config import load_config, not_supported
 from paneproof.host import files
 from paneproof.host.files import Locate
 from paneproof.lint.kinds import Found
@@ -27,6 +27,7 @@ _OF_A_SNAPSHOT = (
 )
 _OF_A_STATE = tuple(each for each in BOOTSTRAP.files if each not in _OF_A_SNAPSHOT)
 _LIVE: tuple[Checker[...], ...] = (*BOOTSTRAP.pane, *BOOTSTRAP.present)
+_LAUNCHABLE = Unchecked("worker_kind_is_valid", "The worker kind can be probed")
 _VOUCHED = Unchecked("snapshot_is_the_vouched_one", "The snapshot is the one that was vouched for")
 
 
@@ -105,7 +106,8 @@ def check_document(found: Found, locate: Locate) -> Section:
         section.skip("it needs the record and the state", origin.origin_is_known)
     elif found.kind == "config" and document:
         try:
-            load_workers(found.path, locate)
+            for name, kind in load_config(found.path, locate).unsupported.items():
+                section.skip(not_supported(name, kind), _LAUNCHABLE)
         except Refused as error:
             section.add(error.refusals)
     elif found.kind == "attestation" and document:

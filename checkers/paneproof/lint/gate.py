@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterator
 from functools import cache
 
+from paneproof.agents import KINDS
 from paneproof.core.errors import Refused
 from paneproof.core.model import Json
-from paneproof.foreman.config import load_workers
+from paneproof.foreman.config import load_workers, not_supported
 from paneproof.host import files
 from paneproof.lint.section import BLOCKED, NEEDS_A_PANE, Section
 from paneproof.lint.state import LintedState
@@ -30,7 +31,9 @@ def check_pending(state: LintedState, config: str | None, tree: Tree) -> Iterato
             continue
         section = Section("probe", state.probe_place(index), row["agent"])
         original = os.path.join("/", row["config_path"])  # Never relative: see `Rooted`.
-        if not config and files.presence(original, tree.locate) is not True:
+        if row["kind"] not in KINDS:
+            section.skip(not_supported(row["worker_kind"], row["kind"]), *PROBE.files)
+        elif not config and files.presence(original, tree.locate) is not True:
             section.skip("it needs the config (--config)", *PROBE.files)
         elif isinstance(workers := workers_in(config or original), Refused):
             section.add(workers.refusals)

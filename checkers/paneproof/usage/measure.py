@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed, wait
 from contextlib import ExitStack
 
+from paneproof.agents import KINDS
 from paneproof.context import Context
 from paneproof.core import executor
 from paneproof.core.errors import PaneproofError
 from paneproof.core.model import ABSENT, Json
 from paneproof.foreman import ownership
-from paneproof.foreman.config import load_workers
-from paneproof.foreman.gate import Gate
+from paneproof.foreman.config import load_config, not_supported
+from paneproof.foreman.gate import Gate, unsupported
 from paneproof.foreman.state import load_shared
 from paneproof.foreman.transaction import transaction
 from paneproof.host import writer
@@ -28,9 +29,12 @@ _HEAD_START = 5.0  # seconds, at most
 def measure(
     context: Context | None = None, *, agents: Sequence[str] = (), timing: Timing | None = None
 ) -> Json:
-    """Returns the measurement, which is also saved. `failed_agents` lists what needs attention."""
+    """Returns the measurement, which is also saved. `failed_agents` lists what needs attention.
+
+    If worker kinds were skipped, `unsupported_agents` gives the agent of each. It is not saved.
+    """
     context = context or Context()
-    workers, cwd = _selected(context, agents), _cwd()
+    (workers, skipped), cwd = _selected(context, agents), _cwd()
     with transaction(context.paths, begins=True):
         state = load_shared("state", context.paths.state)
         state = ownership.new_state(context.paths.state) if state is ABSENT else state
@@ -55,23 +59,29 @@ def measure(
         except PaneproofError as error:
             error.details["snapshot"] = made
             raise
-    return made
+    return made | {"unsupported_agents": skipped} if skipped else made
 
 
-def _selected(context: Context, names: Sequence[str]) -> list[Json]:
+def _selected(context: Context, names: Sequence[str]) -> tuple[list[Json], dict[str, str]]:
+    """The worker kinds to probe, and the agent of each that is skipped as unsupported."""
     path = context.paths.config
     try:
-        workers = load_workers(path)
+        workers, others = load_config(path)
     except PaneproofError as error:
         if not os.path.lexists(path):
             error.message += " `paneproof init-config` writes a starter."
         raise
+    skipped = {name: kind for name, kind in others.items() if not names or name in names}
+    if skipped and (names or not workers):
+        causes = "; ".join(not_supported(*pair) for pair in skipped.items())
+        message = f"In {path}, the worker kind {causes}. It supports {', '.join(KINDS)}."
+        raise PaneproofError("config_error", message)
     if not workers:
         message = f"{path} is older than version 7, so it has no worker kinds to probe."
         raise PaneproofError("config_error", message)
     if unknown := [name for name in names if name not in workers]:
         raise PaneproofError("config_error", f"{path} has no worker kind {quoted(unknown[0])}.")
-    return [worker for name, worker in workers.items() if not names or name in names]
+    return [worker for name, worker in workers.items() if not names or name in names], skipped
 
 
 def _cwd() -> str:
@@ -92,6 +102,8 @@ def _obstacle(run: ProbeRun) -> PaneproofError | None:
     """Why this window gets no probe, if it gets none."""
     if row := run.gate.blocker_of(run.worker):
         message = f"The probe {row['agent']} is still retained, so no other was launched."
+        if refusal := unsupported(row):
+            return PaneproofError("herdr_error", f"{message} {refusal.message} {refusal.rule.help}")
         error = PaneproofError("herdr_error", message)
         add_recovery(error, run.context, row, FAILURE_KINDS[row["phase"]])
         return error
