@@ -5,6 +5,7 @@ from importlib import import_module
 
 import click
 
+from paneproof.cli import streams
 from paneproof.cli.options import shared_options
 
 # By the heading under which --help lists it, each command's name and its module here.
@@ -64,7 +65,13 @@ def main() -> None:
     # Imports and a large state make many objects and almost no garbage. Collecting, as it goes
     # and once more at exit, took a tenth of a short run.
     gc.set_threshold(10_000_000)
+    streams.prepare()
     try:
         paneproof(prog_name="paneproof")
+    except OSError as error:  # Such as a full disk under the output of `lint` or of --help.
+        from paneproof.cli import output
+
+        output.fail_on(error)
     finally:
+        streams.drop_what_failed()
         gc.freeze()

@@ -1,6 +1,5 @@
 """`paneproof lint`."""
 
-import io
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -53,8 +52,6 @@ def command(
     tree = Rooted(root) if root else Tree()
     sections = lint(paths, tree, state=state, config=config, endings=endings, track=_track)
     report = Report(sections, tree)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # Not every locale has a tick.
     click.echo(FORMATS.get(form or options.given("format"), FORMATS["full"])(report))
     sys.exit(1 if report.findings else 0)
 

@@ -14,7 +14,7 @@ from paneproof.screen.safe import inert
 
 
 def wants_json() -> bool:
-    chosen = given("format")
+    chosen = given("format") if click.get_current_context(silent=True) else None
     return chosen == "json" if chosen else not sys.stdout.isatty()
 
 
@@ -40,6 +40,12 @@ def fail(error: PaneproofError) -> NoReturn:
     sys.exit(1)
 
 
+def fail_on(error: OSError, advice: str = "") -> NoReturn:
+    """Report a fault of the system's that no job has put into words of its own."""
+    place = f" ({error.filename})" if error.filename else ""
+    fail(PaneproofError("state_error", f"{error.strerror or error}{place}.{advice}"))
+
+
 @contextmanager
 def reported() -> Iterator[None]:
     """Turn an error into its report and exit 1. It also serves as a decorator."""
@@ -50,9 +56,7 @@ def reported() -> Iterator[None]:
     except BrokenPipeError:
         raise  # click ends quietly when the reader has gone.
     except OSError as error:  # Such as a full disk under stdout, once the job is done.
-        place = f" ({error.filename})" if error.filename else ""
-        message = f"{error.strerror or error}{place}. `paneproof status` shows what is left to do."
-        fail(PaneproofError("state_error", message))
+        fail_on(error, " `paneproof status` shows what is left to do.")
     except KeyboardInterrupt as interruption:
         notes = getattr(interruption, "__notes__", [])
         click.echo(inert(" ".join(["Interrupted.", *notes, "See `paneproof status`."])), err=True)
