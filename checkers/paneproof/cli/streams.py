@@ -9,12 +9,21 @@ if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
 
-class _Diagnostics(io.FileIO):
+class _Diagnostics(io.RawIOBase):
     """A trace or an error that cannot be written is dropped, since there is nobody to tell."""
+
+    def fileno(self) -> int:
+        return 2
+
+    def isatty(self) -> bool:
+        return os.isatty(self.fileno())
+
+    def writable(self) -> bool:
+        return True
 
     def write(self, data: "ReadableBuffer", /) -> int:
         try:
-            return super().write(data)
+            return os.write(self.fileno(), data)
         except OSError:
             return memoryview(data).nbytes
 
@@ -27,9 +36,8 @@ def prepare() -> None:
             setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDWR), mode, closefd=False))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
-    raw = _Diagnostics(sys.stderr.fileno(), "w", closefd=False)
     sys.stderr = io.TextIOWrapper(
-        io.BufferedWriter(raw), sys.stderr.encoding, "replace", line_buffering=True
+        io.BufferedWriter(_Diagnostics()), sys.stderr.encoding, "replace", line_buffering=True
     )
 
 
