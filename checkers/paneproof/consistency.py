@@ -21,6 +21,11 @@ def inconsistencies(kind: str, document: Json, path: str) -> list[Refusal]:
     ]
 
 
+def in_history(state: Json, array: str) -> int:
+    """How many "events" or "assignments" a state has moved out. They keep their numbers."""
+    return sum(int(each[array]) for each in state.get("paneproof", {}).get("history", []))
+
+
 def _repeats(pointer: str, keys: Iterable[Hashable], what: str) -> Flaws:
     first: dict[Hashable, int] = {}
     for index, key in enumerate(keys):
@@ -31,9 +36,16 @@ def _repeats(pointer: str, keys: Iterable[Hashable], what: str) -> Flaws:
 def _state(state: Json) -> Flaws:
     recovery = state.get("recovery", {"dispatches": [], "events": []})
     yield from _repeats("/recovery/dispatches", (row["id"] for row in recovery["dispatches"]), "id")
-    for index, event in enumerate(recovery["events"]):
-        if event["sequence"] != index + 1:
-            yield f"/recovery/events/{index}/sequence", f"should be {index + 1}"
+    moved, before = in_history(state, "events"), 0
+    for index, event in enumerate(events := recovery["events"]):
+        at, sequence = f"/recovery/events/{index}/sequence", event["sequence"]
+        # History leaves gaps, but never takes the latest event.
+        if not moved or index + 1 == len(events):
+            if sequence != moved + index + 1:
+                yield at, f"should be {moved + index + 1}"
+        elif not before < sequence <= moved + index + 1:
+            yield at, "is out of sequence"
+        before = sequence
 
 
 def _supervision(supervision: Json) -> Flaws:

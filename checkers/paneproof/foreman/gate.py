@@ -2,13 +2,16 @@
 
 import os
 import threading
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 
 from paneproof import agents
 from paneproof.core import rules
 from paneproof.core.errors import PaneproofError, Refused
 from paneproof.core.model import ABSENT, Json
 from paneproof.core.verdict import Refusal
+from paneproof.foreman import history
 from paneproof.foreman.config import not_supported
 from paneproof.foreman.paths import GATE_SUFFIX, our_folder
 from paneproof.foreman.state import load_shared
@@ -83,12 +86,18 @@ class Gate:
 
     def find(self, agent: str) -> Json:
         """The row or note of this probe. Raises `Refused` if there is none that we can resolve."""
-        row = next((each for each in self.rows + self.in_flight if each["agent"] == agent), None)
+        known = chain(self.rows, self.in_flight, self._in_history(agent))
+        row = next((each for each in known if each["agent"] == agent), None)
         if row is None:
             raise Refused([Refusal(rules.PROBE_UNKNOWN, f"No probe is named {quoted(agent)}.")])
         if row.get("status") != "closed" and (refusal := unsupported(row)):
             raise Refused([refusal])
         return row
+
+    def _in_history(self, agent: str) -> Iterator[Json]:
+        if (state := load_shared("state", self._state_path)) is not ABSENT:
+            for segment in history.segments_naming(self._state_path, state, agent):
+                yield from segment["probes"]["records"]
 
     def blocker_of(self, worker: Json) -> Json | None:
         """The pending probe, if any, that gates this worker kind's window."""

@@ -10,6 +10,7 @@ SUPERVISION_SUFFIX = ".supervision.json"
 BOOTSTRAP_SUFFIX = ".bootstrap.json"
 GATE_SUFFIX = ".probes.json"
 OUR_SUFFIX = ".paneproof"  # a folder, for the files that only we read
+HISTORY = "history"  # a folder in that one
 
 _OWNERS = ("paneproof", "foreman")
 _ROOTS = {"state": ("XDG_STATE_HOME", "~/.local/state"), "config": ("XDG_CONFIG_HOME", "~/.config")}

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from msgspec import convert, to_builtins
 
+from paneproof.consistency import in_history
 from paneproof.core.model import File, Json, Subject
 
 T = TypeVar("T")
@@ -47,7 +48,8 @@ def closure(subject: Subject, closed_now: bool) -> Json:
 
 def add_event(state: Json, at: str, kind: str, dispatch: Json, **details: object) -> None:
     events = state["recovery"]["events"]
-    head = {"schema_version": 1, "sequence": len(events) + 1, "at": at, "kind": kind}
+    sequence = in_history(state, "events") + len(events) + 1
+    head = {"schema_version": 1, "sequence": sequence, "at": at, "kind": kind}
     events.append(
         head | {"task": dispatch["task"], "details": {"dispatch": dispatch["id"], **details}}
     )

@@ -10,7 +10,7 @@ from paneproof.core import rules
 from paneproof.core.errors import Refused
 from paneproof.core.model import ABSENT, Absent, Json
 from paneproof.core.verdict import Place, Refusal
-from paneproof.foreman import rows
+from paneproof.foreman import history, rows
 from paneproof.foreman.paths import BOOTSTRAP_SUFFIX, SUPERVISION_SUFFIX
 from paneproof.host import files
 from paneproof.host.files import Locate, as_given
@@ -97,8 +97,14 @@ class State:
         self.dispatches: dict[str, Json] = {row["id"]: row for row in dispatches}
         self.dispatches_of = _grouped(dispatches, "agent")
         self.assignments_of = _grouped(self.document.get("assignments", []), "agent")
-        self._origins = _grouped(self.bootstrap["origins"], "dispatch")
-        self._outcomes = _grouped(self.bootstrap["outcomes"], "dispatch")
+        self.origins_of = _grouped(self.bootstrap["origins"], "dispatch")
+        self.outcomes_of = _grouped(self.bootstrap["outcomes"], "dispatch")
+
+    @staticmethod
+    def of_segment(path: str, segment: Json, locate: Locate = as_given) -> "State":
+        """A segment of the history of the state at `path`, as a small state of its own."""
+        supervision = Supervision(path, segment["supervision"])
+        return State(path, segment["state"], segment["bootstrap"], supervision, locate)
 
     @property
     def supervision(self) -> Supervision:
@@ -113,12 +119,12 @@ class State:
 
     def origin(self, dispatch: Json) -> Json | None:
         """The record of the shell that launched this dispatch's process."""
-        found = self._origins.get(dispatch["id"], [])
+        found = self.origins_of.get(dispatch["id"], [])
         return next((row for row in found if _is_launch_of(row, dispatch)), None)
 
     def outcome(self, dispatch: Json) -> Json | None:
         """The receipt of this dispatch's recovery, if one has begun."""
-        found = self._outcomes.get(dispatch["id"], [])
+        found = self.outcomes_of.get(dispatch["id"], [])
         return next((row for row in found if _is_launch_of(row["origin"], dispatch)), None)
 
     def unsettled(self) -> list[Json]:
@@ -142,11 +148,11 @@ class State:
 
     def add_origin(self, row: Json) -> None:
         self.bootstrap["origins"].append(row)
-        self._origins[row["dispatch"]].append(row)
+        self.origins_of[row["dispatch"]].append(row)
 
     def add_outcome(self, row: Json) -> None:
         self.bootstrap["outcomes"].append(row)
-        self._outcomes[row["dispatch"]].append(row)
+        self.outcomes_of[row["dispatch"]].append(row)
 
     def load_record(self, path: str) -> Json:
         return self.checked_record(documents.parse(files.require(path, files.SMALL_LIMIT)), path)
@@ -157,7 +163,7 @@ class State:
         The foreman begins recoveries with reasons that the schema refuses, and we finish those.
         """
         name = document.get("dispatch") if isinstance(document, dict) else None
-        begun = self._outcomes.get(name, []) if isinstance(name, str) else []
+        begun = self.outcomes_of.get(name, []) if isinstance(name, str) else []
         inputs: list[Json] = [row["input"] for row in begun if row["input"] == document]
         return inputs[0] if inputs else documents.validated("record", document, path)
 
@@ -169,7 +175,26 @@ class LiveState(State):
         document = load_shared("state", path)
         bootstrap = load_shared("bootstrap", path + BOOTSTRAP_SUFFIX)
         self._version = files.Version(path + SUPERVISION_SUFFIX)
+        self._recalled_members: dict[str, Json] = {}
         super().__init__(path, document, bootstrap, Supervision.load(path))
+
+    def dispatch(self, name: str) -> Json:
+        """One that is in history is brought back, to be read. It is in none of the documents."""
+        if name not in self.dispatches:
+            for segment in history.segments_naming(self.path, self.document, name):
+                old = State.of_segment(self.path, segment)
+                if name in old.dispatches:
+                    self._recall(old, old.dispatches[name])
+                    break
+        return super().dispatch(name)
+
+    def _recall(self, old: State, row: Json) -> None:
+        name, agent = row["id"], row["agent"]
+        self.dispatches[name], self.dispatches_of[agent] = row, [row]
+        self.assignments_of[agent] = old.assignments_of[agent]
+        self.origins_of[name], self.outcomes_of[name] = old.origins_of[name], old.outcomes_of[name]
+        if member := old.supervision.members.get(name):
+            self._recalled_members[name] = member
 
     @property
     def supervision(self) -> Supervision:
@@ -177,6 +202,7 @@ class LiveState(State):
         if not self._version.is_current():
             version = files.Version(self._supervision.path)
             self._supervision, self._version = Supervision.load(self.path), version
+        self._supervision.members.update(self._recalled_members)
         return self._supervision
 
 

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from msgspec import to_builtins
 
 from paneproof.archive.write import seal
+from paneproof.consistency import in_history
 from paneproof.core.errors import PaneproofError
 from paneproof.core.model import ABSENT, File, Json, Root, Session
 from paneproof.foreman import ownership, rows
@@ -104,9 +105,13 @@ class DispatchRows:
             result = shared | {"landed": started, "started": started, "assignment_scoped": True}
             result |= {key: row[key] for key in ("worker_kind", "schema_version")}
             assignments = state.document["assignments"]
+            index = in_history(state.document, "assignments") + len(assignments)
             # A dispatch that carries on after a dialog has its assignment already.
-            index = row.get("assignment_index", len(assignments))
-            assignments[index : index + 1] = [made]
+            if earlier := state.assignments_of[row["agent"]]:
+                earlier[0] |= made
+                index = row.get("assignment_index", index)
+            else:
+                assignments.append(made)
             where = {"status": status, "assignment_index": index}
             row |= where | {"result": result, "paneproof": row["paneproof"] | ours}
             rows.add_event(state.document, self._at, "dispatch_recorded", row, **where)
@@ -124,7 +129,7 @@ class DispatchRows:
     @contextmanager
     def _step(self) -> Iterator[LiveState]:
         """While the step lasts, `self.row` is the row in the state that will be saved."""
-        with transaction(self._paths, patience=PATIENCE):
+        with transaction(self._paths, patience=PATIENCE, slims=False):
             state, name = LiveState(self._paths.state), self.row["id"]
             saved = state.dispatches.get(name)
             if saved is None or saved != self.row:
