@@ -41,7 +41,7 @@ def _near(value):
 
 
 def archive_of(case):
-    [path] = (case.folder / "state.json.paneproof").iterdir()
+    [path] = case.folder.glob("state.json.paneproof/*.json")
     return path
 
 
@@ -79,6 +79,22 @@ def test_a_real_probes_close_is_proved_again(lab):
     assert ("composer_is_empty" in receipt["proved"], receipt["not_checked"]) == (True, [])
 
 
+def test_a_probe_that_was_closed_by_hand_has_a_sealed_receipt(lab):
+    lab.retain()
+    pids = lab.probe.pid, lab.gate_row["process"]["pid"]
+    lab.probe.close()
+    lab.server.await_end(*pids)
+    assert lab.probe_closed()["closure"]["replayed"]
+    [_, receipt] = run("lint", "--state", lab.state, "--format=json").result["checked"]
+    assert {"receipt_is_sealed", "probe_is_gone"} < set(receipt["proved"])
+
+
+def test_the_archive_of_a_probe_that_measure_closed_needs_no_receipt(lab):
+    lab.reading()
+    [_, archive] = run("lint", "--state", lab.state, "--format=json").result["checked"]
+    assert (archive["kind"], "composer_is_empty" in archive["proved"]) == ("archive", True)
+
+
 def test_a_closed_probe_cannot_be_made_pending_again(copy):
     case = copy("receipts/probe")
     with editing(case.folder / "state.json.probes.json") as gate:
@@ -108,12 +124,13 @@ def test_any_edit_to_an_archive_is_a_finding(copy, job):
 
 @each_job
 def test_a_forged_digest_does_not_hide_work_in_the_archive(copy, job):
-    case = copy(f"receipts/{job}")
+    case = copy(f"receipts/{job}-v2")  # Version 2 changed the obligation that this breaks.
     document = load(archive_of(case))
     shell = document["look"]["processes"][0]
-    document["look"]["processes"].append(shell | {"pid": 9, "name": "make", "parent": shell["pid"]})
+    make = {"pid": 9, "name": "make", "parent": shell["pid"], "group": 9}
+    document["look"]["processes"].append(shell | make | {"command": {"sha256": "0" * 64}})
     forge(case, job, document)
-    assert case.codes() == ["PP515"]
+    assert case.codes("--state=state.json") == ["PP515"]
 
 
 def test_a_forged_digest_does_not_hide_a_changed_proof(copy):

@@ -48,6 +48,26 @@ def test_the_hook_passes_lint_only_files_that_it_knows(copy):
     hook = dict(re.findall(r"(\w+): (.*)", (REPOSITORY / ".pre-commit-hooks.yaml").read_text()))
     case = copy()
     chosen = [name for name in case.files if re.search(hook["files"], name)]
-    assert hook["entry"] == "paneproof lint"
+    assert hook["entry"] == "paneproof lint --only-known"
     assert len(chosen) == 6
+    assert case.report("--only-known", *chosen) == case.report(*chosen)
     assert case.codes(*chosen) == []
+
+
+@pytest.mark.parametrize("name", ["state.json", "record.json", "origin.json", "pane.txt"])
+@pytest.mark.parametrize("content", ['{"theme": "dark"}', "[]", "{ // a comment", ""])
+def test_the_hook_skips_another_programs_file_of_the_same_name(copy, name, content):
+    case = copy("snapshot/text-typed")
+    (case.folder / "app").mkdir()
+    (case.folder / "app" / name).write_text(content)
+    assert case.codes("--only-known", f"app/{name}") == []
+    assert case.codes("--only-known", f"app/{name}", "record.json") == ["PP308"]
+
+
+@pytest.mark.parametrize("name", ["state.json", "record.json"])
+def test_the_hook_still_refuses_damaged_or_missing_evidence(copy, name):
+    case = copy()
+    (case.folder / name).write_bytes(case.files[name][:-5])
+    assert case.codes("--only-known", name) == ["PP104"]
+    (case.folder / name).unlink()
+    assert case.codes("--only-known", name) == ["PP101"]

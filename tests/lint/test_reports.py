@@ -9,6 +9,7 @@ import sys
 
 import pytest
 
+import corpus
 from scene import editing, run, spawn
 
 
@@ -30,7 +31,20 @@ def test_sarif_spells_a_path_as_a_uri(copy, tmp_path):
     [result] = json.loads(copy().lint(path, "--format", "sarif").stdout)["runs"][0]["results"]
     where = result["locations"][0]["physicalLocation"]
     assert re.fullmatch(r"[\w./-]+/a%20b%23\.json", where["artifactLocation"]["uri"])
-    assert where["region"] == {"startLine": 1, "startColumn": 2}
+    assert where["region"] == {"startLine": 1, "startColumn": 2, "endLine": 1, "endColumn": 3}
+
+
+@pytest.mark.parametrize("name", [n for n in corpus.named("lint") if corpus.load(n)[0]["codes"]])
+def test_sarif_has_all_that_github_needs(copy, name):
+    case = copy(name)
+    [log] = json.loads(case.lint(*case.settings["args"], "--format=sarif").stdout)["runs"]
+    marks = [result["partialFingerprints"]["primaryLocationLineHash"] for result in log["results"]]
+    assert marks == [f"{each}:1" for each in fingerprints(case.report(*case.settings["args"]))]
+    assert [rule["id"] for rule in log["tool"]["driver"]["rules"]] == case.settings["codes"]
+    for result in log["results"]:
+        [location] = result["locations"]
+        region = location["physicalLocation"]["region"]
+        assert min(region[key] for key in ("startLine", "startColumn", "endLine", "endColumn")) > 0
 
 
 def test_a_fingerprint_outlasts_a_move_and_a_shift_of_lines(copy):
@@ -113,11 +127,12 @@ def test_it_only_reads_and_loads_nothing_heavy(copy, name, form):
 
 
 def test_a_long_run_shows_a_bar_on_a_terminal(copy):
-    impatient = "from paneproof.cli import lint, main; lint.PATIENCE = 0; main()"
+    impatient = "from paneproof.cli import main, progress; progress.PATIENCE = 0; main()"
     command = [sys.executable, "-c", impatient, *map(str, copy().arguments(".", "--format=json"))]
     near, far = pty.openpty()
     env = os.environ | {"TERM": "xterm"}
     done = subprocess.run(command, stdout=subprocess.PIPE, stderr=far, env=env, check=True)
+    os.write(far, b".")  # So that the read returns even if nothing was drawn.
     drawn = os.read(near, 1 << 16)
     os.close(near)
     os.close(far)

@@ -1,6 +1,7 @@
 """Runs the checkers again on the observations in an archive."""
 
 import os
+from collections.abc import Iterator
 
 from paneproof import documents
 from paneproof.archive.read import POLICIES, Archive, read_archive
@@ -8,12 +9,15 @@ from paneproof.core import rules
 from paneproof.core.errors import Refused
 from paneproof.core.model import File, Json, sha256
 from paneproof.core.verdict import Place, Refusal, Unchecked, Verdict, proofs_in, refusals_in
+from paneproof.foreman.paths import OUR_SUFFIX
 from paneproof.host import files
 from paneproof.host.files import Locate
 from paneproof.lint.kinds import ARCHIVE_NAME
 from paneproof.lint.section import Section
+from paneproof.screen.safe import quoted
 
 _INTACT = Unchecked("archive_is_intact", "The archive is as it was written")
+_KEPT = Unchecked("conversations_are_kept", "Each conversation that was kept is still there")
 
 
 def verify(path: str, sha: str | None, section: Section, locate: Locate) -> Archive | None:
@@ -24,7 +28,7 @@ def verify(path: str, sha: str | None, section: Section, locate: Locate) -> Arch
     try:
         file = files.require(path, files.LARGE_LIMIT, locate)
     except Refused as error:
-        section.refuse(rules.ARCHIVE_MISSING, error.message)
+        section.add([_missing(path, error.message, section.place)])
         return None
     before, name = len(section.refused), os.path.basename(path)
     expected = sha or (name[:16] if ARCHIVE_NAME.fullmatch(name) else None)
@@ -40,7 +44,31 @@ def verify(path: str, sha: str | None, section: Section, locate: Locate) -> Arch
         # The digest has said it all, unless the archive is damaged and still has that digest.
         section.add(error.refusals if len(section.refused) == before else [])
         return None
-    return archive if len(section.refused) == before else None
+    if kept := archive.document.get("kept"):
+        section.settle(_KEPT, _lost_conversations(path, kept, locate))
+    if len(section.refused) > before:
+        return None
+    section.snapshot = None  # Only a refusal needs it, and a report holds every section.
+    return archive
+
+
+def _lost_conversations(path: str, kept: Json, locate: Locate) -> Iterator[Refusal]:
+    """An agent may append to a kept conversation after a `restore`, so it has no digest."""
+    for conversation, name in kept.items():
+        copy = os.path.join(os.path.dirname(path), name)
+        try:
+            is_there = os.path.isfile(locate(copy))
+        except OSError:
+            is_there = False
+        if not is_there:
+            message = f"{name}, the copy of the conversation {quoted(conversation)}, is missing."
+            yield _missing(copy, message, Place(path, pointer="/kept"))
+
+
+def _missing(path: str, message: str, place: Place) -> Refusal:
+    refusal = Refusal(rules.ARCHIVE_MISSING, message, place)
+    is_of_a_state = os.path.dirname(path).endswith(OUR_SUFFIX)
+    return refusal if is_of_a_state else refusal.with_help("Restore the file from a backup.")
 
 
 def _check_again(document: Json, path: str, section: Section) -> Archive:
@@ -75,6 +103,7 @@ def _placed(verdict: Verdict, path: str, snapshot: File | None) -> Verdict:
     """Point into the archive. The files that it names may be gone, or be others by now."""
     if not isinstance(verdict, Refusal):
         return verdict
+    verdict = verdict.with_help(rules.ARCHIVE_ALTERED.help)  # The rule's own is for a live pane.
     if (at := verdict.place) and at.line and snapshot:
         return verdict._replace(place=Place(path, at.line, at.column, "/case/snapshot"))
     return verdict._replace(place=Place(path))

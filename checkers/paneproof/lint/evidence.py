@@ -92,6 +92,13 @@ def check_snapshot(found: Found, endings: Sequence[str]) -> Section:
     return section
 
 
+def of_a_settled_dispatch(found: Found, name: str) -> Section:
+    """What kept a dispatch from its recovery stays in its folder, and is no longer a finding."""
+    section = Section(found.kind, Place(found.path), name)
+    section.skip("the dispatch is settled", *_OF_A_SNAPSHOT)
+    return section
+
+
 def _bare_case(record: Json, saved: File | Absent | Unknown, endings: Sequence[str]) -> Case:
     """A case with no state behind it. Only the checkers of the snapshot may see it."""
     nobody = Dispatch(id="", agent="", task="", role="", status="", sha256="")

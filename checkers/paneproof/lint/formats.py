@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from click import style
 
 from paneproof.core.model import Json
+from paneproof.core.rules import RULES
 from paneproof.core.verdict import Place
 from paneproof.lint.report import Finding, Report
 from paneproof.lint.section import Section
@@ -50,7 +51,7 @@ def _finding_lines(finding: Finding) -> Iterator[str]:
         yield f"{margin} |"
         yield f"{excerpt.line} | {excerpt.text}".rstrip()
         yield f"{margin} | {' ' * excerpt.caret}{style('^', fg='red', bold=True)}"
-    yield style("help: ", fg="cyan", bold=True) + rule.help
+    yield style("help: ", fg="cyan", bold=True) + inert(rule.help)
 
 
 def _section_head(section: Section, report: Report) -> str:
@@ -125,7 +126,7 @@ def _section_json(section: Section, report: Report) -> Json:
 
 
 def sarif(report: Report) -> str:
-    used = sorted({finding.rule for finding in report.findings})
+    used = sorted({RULES[finding.rule.code] for finding in report.findings})
     described = [
         {
             "id": rule.code,
@@ -151,18 +152,22 @@ def _sarif_result(finding: Finding) -> Json:
 
     place = finding.place
     uri = ("file://" if os.path.isabs(place.path) else "") + quote(os.fsencode(place.path))
-    physical: Json = {"artifactLocation": {"uri": uri}}
-    if place.line:
-        physical["region"] = {"startLine": place.line, "startColumn": place.column or 1}
-    location: Json = {"physicalLocation": physical}
+    # GitHub shows no result without a region, so one of a whole file stands at its start.
+    line, column = place.line or 1, place.column or 1
+    region = {"startLine": line, "startColumn": column, "endLine": line, "endColumn": column + 1}
+    location: Json = {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}
+    own_help = "" if finding.rule == RULES[finding.rule.code] else f" {finding.rule.help}"
     if place.pointer:
         location["logicalLocations"] = [{"fullyQualifiedName": place.pointer}]
     return {
         "ruleId": finding.rule.code,
         "level": "error",
-        "message": {"text": inert(finding.message)},
+        "message": {"text": inert(finding.message + own_help)},
         "locations": [location],
-        "partialFingerprints": {"paneproof/v1": finding.fingerprint},
+        "partialFingerprints": {
+            "paneproof/v1": finding.fingerprint,
+            "primaryLocationLineHash": f"{finding.fingerprint}:1",  # the one that GitHub reads
+        },
     }
 
 

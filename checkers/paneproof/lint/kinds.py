@@ -10,9 +10,16 @@ from paneproof.core import rules
 from paneproof.core.errors import Refused
 from paneproof.core.model import File
 from paneproof.core.verdict import Place, Refusal
-from paneproof.foreman.paths import BOOTSTRAP_SUFFIX, GATE_SUFFIX, OUR_SUFFIX, SUPERVISION_SUFFIX
+from paneproof.foreman.paths import (
+    BOOTSTRAP_SUFFIX,
+    GATE_SUFFIX,
+    HISTORY,
+    OUR_SUFFIX,
+    SUPERVISION_SUFFIX,
+)
 from paneproof.host import files
 from paneproof.host.files import Locate
+from paneproof.panes.places import closed_folder
 from paneproof.screen.flat import flat
 
 SIDECARS = {"supervision": SUPERVISION_SUFFIX, "bootstrap": BOOTSTRAP_SUFFIX, "probes": GATE_SUFFIX}
@@ -56,20 +63,38 @@ class Found(NamedTuple):
 
 
 def state_of(path: str) -> str | None:
-    """The state whose sidecar or archive this is, going by the name."""
+    """The state whose sidecar, archive or segment of history this is, going by the name."""
     folder, name = os.path.split(path)
+    folder = folder.removesuffix(os.sep + HISTORY)
     if folder.endswith(OUR_SUFFIX) and ARCHIVE_NAME.fullmatch(name):
         return folder.removesuffix(OUR_SUFFIX)
     suffix = next((each for each in SIDECARS.values() if name[1:].endswith(each)), None)
     return path.removesuffix(suffix) if suffix else None
 
 
-def identify(path: str, locate: Locate, named: bool) -> Found | None:
-    """None for a file of no known kind, unless the command line `named` it."""
+def dispatch_folder_of(path: str) -> tuple[str, str | None]:
+    """The state and the dispatch in whose folder this file lies, if the folder has its id."""
+    match = re.fullmatch(rf"(.+){re.escape(OUR_SUFFIX)}/dispatches/(?:([^./]+)|[^/]+)/[^/]+", path)
+    return (match[1], match[2]) if match else ("", None)
+
+
+def closed_pane_of(path: str) -> str | None:
+    """The archive of an ordinary pane, if this is that archive or its mark, going by the name."""
+    folder, name = os.path.split(path)
+    archive = re.sub(r"\.closed$", ".json", name)
+    is_receipt = archive != name or os.path.basename(folder) == os.path.basename(closed_folder())
+    return os.path.join(folder, archive) if is_receipt and ARCHIVE_NAME.fullmatch(archive) else None
+
+
+def identify(path: str, locate: Locate, named: bool, by_content: bool = False) -> Found | None:
+    """None for a file of no known kind, unless the command line `named` it.
+
+    A record.json is a record whatever it holds, unless the kind is to be told `by_content` alone.
+    """
     is_json = path.lower().endswith(".json")
     if not (named or is_json or path.lower().endswith(_SCREEN_SUFFIXES)):
         return None
-    by_name = "record" if os.path.basename(path) == "record.json" else None
+    by_name = "record" if os.path.basename(path) == "record.json" and not by_content else None
     limit = files.SMALL_LIMIT if by_name else files.LARGE_LIMIT if is_json else files.SNAPSHOT_LIMIT
     try:
         file = files.require(path, limit, locate)
@@ -95,6 +120,8 @@ def _document(file: File, by_name: str | None, named: bool) -> Found | None:
     if kind is None and not isinstance(content, Refused):
         message = f"{file.path} is not a record, a state or any other file that lint knows."
         content = Refused([Refusal(rules.SCHEMA_MISMATCH, message, Place(file.path))])
+    if kind == "archive":
+        content = None  # It is read again in its turn, so that no more than one is ever held.
     return Found(kind or "file", file.path, content) if kind or named else None
 
 

@@ -13,10 +13,9 @@ from paneproof.core.model import ABSENT, File, Json, Look, Subject, Vacancy, dig
 from paneproof.core.verdict import Refusal, Unchecked
 from paneproof.foreman.paths import our_folder
 from paneproof.foreman.rows import pane_id_of, reconciliation_of
-from paneproof.lint import archives
+from paneproof.lint import advice, archives
 from paneproof.lint.section import BLOCKED, Section
 from paneproof.lint.state import LintedState
-from paneproof.lint.unnamed_archives import UnnamedArchives, is_launch, is_sealed
 from paneproof.recovery.checks import dispatch, prompt, snapshot
 from paneproof.recovery.gather import dispatch_of, gather
 from paneproof.recovery.policy import BOOTSTRAP
@@ -40,26 +39,52 @@ _OF_THE_DRAFT = (
 Flaws = Iterator[str]  # each finishes the sentence "The receipt ..."
 
 
-class Receipts:
-    """The receipts of one state: of its recoveries, its probes and its failed launches."""
+def is_sealed(row: Json) -> bool:
+    return bool(row.get("paneproof", {}).keys() & {"archive", "seal"})
 
-    def __init__(self, state: LintedState) -> None:
+
+def is_launch(row: Json) -> bool:
+    """Whether `apply` closed this dispatch's pane before it had sent anything."""
+    return "paneproof" in row and (is_sealed(row) or "closure" in row["paneproof"])
+
+
+class Receipts:
+    """The receipts of one state or segment: of its recoveries, probes and failed launches."""
+
+    def __init__(
+        self, state: LintedState, holder: Callable[[str], LintedState] | None = None
+    ) -> None:
+        """`holder` finds a dispatch in history, whose outcome a crash may have left here too."""
         self._state, self._content = state, state.content
+        self._outcomes = [
+            row
+            for row in state.content.bootstrap["outcomes"]
+            if not (holder and _is_copy(row, holder(row["dispatch"]), state))
+        ]
+        self._launches = [row for row in state.content.dispatches.values() if is_launch(row)]
+
+    @property
+    def archives(self) -> set[str]:
+        """The names of the archives that these receipts give."""
+        rows = (*self._outcomes, *self._state.probes, *self._launches)
+        ours = (row.get("paneproof", {}) for row in rows)
+        return {each["archive"]["name"] for each in ours if "archive" in each}
 
     def checks(self) -> list[Callable[[], Section]]:
-        """One for each receipt, and one for each archive that no receipt names."""
-        outcomes, probes = self._content.bootstrap["outcomes"], self._state.probes
-        closed = [(i, row) for i, row in enumerate(probes) if row["closure"] or is_sealed(row)]
-        launches = [row for row in self._content.dispatches.values() if is_launch(row)]
+        """One for each receipt."""
+        probes = enumerate(self._state.probes)
         return [
-            *(partial(self._outcome, index, row) for index, row in enumerate(outcomes)),
-            *(partial(self._probe, index, row) for index, row in closed),
-            *(partial(self._launch, row) for row in launches),
-            *UnnamedArchives(self._state).checks([*outcomes, *probes, *launches]),
+            *(partial(self._outcome, row) for row in self._outcomes),
+            *(
+                partial(self._probe, i, row)
+                for i, row in probes
+                if row["closure"] or is_sealed(row)
+            ),
+            *(partial(self._launch, row) for row in self._launches),
         ]
 
-    def _outcome(self, index: int, row: Json) -> Section:
-        section = Section("receipt", self._state.outcome_place(index), row["dispatch"])
+    def _outcome(self, row: Json) -> Section:
+        section = Section("receipt", self._state.outcome_place(row), row["dispatch"])
         if "state" in self._state.damaged:
             section.skip(BLOCKED, _AGREES)
         else:
@@ -70,6 +95,7 @@ class Receipts:
             )
         else:
             self._foremans(row, section)
+            advice.tailor(section, row["dispatch"], self._state)
         return section
 
     def _probe(self, index: int, row: Json) -> Section:
@@ -92,6 +118,7 @@ class Receipts:
         ours = row["paneproof"]
         if (
             job == "bootstrap"
+            and not self._state.is_ours
             and row["closure"]
             and seal_of(row | {"closure": None}) == ours["seal"]
         ):
@@ -152,6 +179,10 @@ class Receipts:
         events = self._content.document["recovery"]["events"]
         done = (each for each in events if each["kind"] == "dispatch_reconciled")
         return {str(each["details"].get("dispatch")) for each in done}
+
+
+def _is_copy(outcome: Json, holder: LintedState, state: LintedState) -> bool:
+    return holder is not state and outcome in holder.content.outcomes_of[outcome["dispatch"]]
 
 
 def _settle(section: Section, obligation: Unchecked, flaws: Flaws) -> None:

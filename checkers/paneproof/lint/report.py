@@ -18,7 +18,10 @@ if TYPE_CHECKING:
     from paneproof.lint.excerpts import Excerpt
 
 # These point to text that may have been typed, and so could be a password.
-_NEVER_QUOTED = (rules.SHELL_USED, rules.TEXT_TYPED, rules.UNKNOWN_ESCAPE)
+_NEVER_QUOTED = {
+    rule.code
+    for rule in (rules.SHELL_USED, rules.TEXT_TYPED, rules.LINE_UNCLEAR, rules.UNKNOWN_ESCAPE)
+}
 
 
 class Finding(NamedTuple):
@@ -88,7 +91,7 @@ def _with_excerpts(
         place, excerpt = finding.place, None
         if not place.line and place.pointer is not None and (at := source.position(place.pointer)):
             place = place._replace(line=at[0], column=at[1])
-        if place.line and finding.rule not in _NEVER_QUOTED:
+        if place.line and finding.rule.code not in _NEVER_QUOTED:
             excerpt = source.excerpt(place.line, place.column or 1)
         if archived:  # These are lines of the snapshot, not of the file that holds it.
             place = place._replace(line=None, column=None)

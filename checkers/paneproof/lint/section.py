@@ -1,6 +1,7 @@
 """What lint found out about one file or receipt: proved, refused, and not checked here."""
 
 from collections.abc import Iterable
+from functools import cache
 
 from paneproof.core.model import File
 from paneproof.core.rules import Rule
@@ -9,6 +10,8 @@ from paneproof.core.verdict import Checker, Place, Proof, Refusal, Unchecked, Ve
 NEEDS_A_PANE = "it needs the live pane"
 NEEDS_A_STATE = "it needs the state (--state)"
 BLOCKED = "its evidence is missing or was refused"
+
+_shared = cache(Unchecked)  # Thousands of receipts have the same obligations.
 
 
 class Section:
@@ -22,7 +25,7 @@ class Section:
     def add(self, verdicts: Iterable[Verdict]) -> None:
         for verdict in verdicts:
             if isinstance(verdict, Proof):
-                self.proved.append((verdict.obligation, verdict.claim))
+                self.proved.append(_shared(verdict.obligation, verdict.claim))
             elif isinstance(verdict, Refusal):
                 self.refused.append(verdict)
             else:
@@ -41,7 +44,7 @@ class Section:
     def skip(self, why: str, *obligations: Checker[...] | Unchecked) -> None:
         for each in obligations:
             unchecked = each.unchecked if isinstance(each, Checker) else each
-            self.unchecked.setdefault(why, []).append(unchecked)
+            self.unchecked.setdefault(why, []).append(_shared(*unchecked))
 
 
 def fits(kind: str) -> Unchecked:

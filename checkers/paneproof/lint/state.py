@@ -9,11 +9,12 @@ from paneproof.core import rules
 from paneproof.core.errors import Refused
 from paneproof.core.model import ABSENT, Absent, Json
 from paneproof.core.verdict import Place, Refusal, Unchecked, Verdict
-from paneproof.foreman.paths import BOOTSTRAP_SUFFIX, GATE_SUFFIX, SUPERVISION_SUFFIX
+from paneproof.foreman import history, ownership
+from paneproof.foreman.paths import our_folder
 from paneproof.foreman.state import State, Supervision
 from paneproof.host import files
 from paneproof.host.files import Locate
-from paneproof.lint.kinds import SIDECARS
+from paneproof.lint.kinds import ARCHIVE_NAME, SIDECARS
 from paneproof.lint.section import Section, fits
 from paneproof.recovery.case import Case
 
@@ -47,12 +48,34 @@ class LintedState:
 
     @property
     def sound(self) -> bool:
-        """Whether a dispatch can be checked against it. The gate has no part in that."""
-        return self.damaged <= {"probes"}
+        """Whether a dispatch can be checked against it. The gate and history play no part."""
+        return self.damaged <= {"probes", "history"}
 
     @property
     def exists(self) -> bool:
         return bool(self.section.proved or self.section.refused)
+
+    @cached_property
+    def is_ours(self) -> bool:
+        return bool(self.content.document) and ownership.is_ours(self.content)
+
+    @cached_property
+    def names(self) -> set[str]:
+        """Those of its dispatches and its probes."""
+        return {*self.content.dispatches, *self.gated}
+
+    @cached_property
+    def gated(self) -> dict[str, int]:
+        """The index of each probe's row."""
+        return {row["agent"]: index for index, row in enumerate(self.probes)}
+
+    def archive_names(self, *folder: str, but: set[str]) -> list[str]:
+        """The files that are named for their digest, in our folder or in this one below it."""
+        try:
+            names = os.listdir(self.locate(our_folder(self.path, *folder)))
+        except OSError:
+            return []  # Whatever names such a file will say that it is missing.
+        return sorted(set(filter(ARCHIVE_NAME.fullmatch, names)) - but)
 
     def _load(self, kind: str, path: str, parsed: Any = None) -> Json | Absent:
         try:
@@ -77,13 +100,16 @@ class LintedState:
             self.section.skip("the state is not under --root", _BOUND)
 
     def row_place(self, name: str, rest: str = "") -> Place:
-        return Place(self.path, pointer=f"/recovery/dispatches/{self._rows[name]}{rest}")
+        return self._place("state", f"/recovery/dispatches/{self._rows[name]}{rest}")
 
-    def outcome_place(self, index: int) -> Place:
-        return Place(self.path + BOOTSTRAP_SUFFIX, pointer=f"/outcomes/{index}")
+    def outcome_place(self, row: Json) -> Place:
+        return self._place("bootstrap", f"/outcomes/{self._outcomes[id(row)]}")
 
     def probe_place(self, index: int) -> Place:
-        return Place(self.path + GATE_SUFFIX, pointer=f"/records/{index}")
+        return self._place("probes", f"/records/{index}")
+
+    def _place(self, kind: str, pointer: str) -> Place:
+        return Place(self.path + SIDECARS.get(kind, ""), pointer=pointer)
 
     def placed(self, verdict: Verdict, case: Case) -> Verdict:
         """Checkers see rows and not files, so it falls to lint to say where a row is."""
@@ -94,7 +120,7 @@ class LintedState:
             return verdict._replace(place=self.row_place(name))
         if verdict.rule in _OF_THE_MEMBER:
             pointer = f"/members/{self._members[name]}{_OF_THE_MEMBER[verdict.rule]}"
-            return verdict._replace(place=Place(self.path + SUPERVISION_SUFFIX, pointer=pointer))
+            return verdict._replace(place=self._place("supervision", pointer))
         return verdict
 
     @cached_property
@@ -104,3 +130,22 @@ class LintedState:
     @cached_property
     def _members(self) -> dict[str, int]:
         return {name: index for index, name in enumerate(self.content.supervision.members)}
+
+    @cached_property
+    def _outcomes(self) -> dict[int, int]:
+        return {id(row): index for index, row in enumerate(self.content.bootstrap["outcomes"])}
+
+
+class LintedSegment(LintedState):
+    """A segment of a state's history, which is checked as a state is. Raises if it is damaged."""
+
+    def __init__(self, state: LintedState, digest: str) -> None:
+        self.path, self.locate, self.is_ours = state.path, state.locate, state.is_ours
+        self._file = history.segment_path(self.path, digest)
+        self.section, self.damaged = Section("history", Place(self._file)), set()
+        segment = history.load_segment(self.path, digest, self.locate)
+        self.content = State.of_segment(self.path, segment, self.locate)
+        self.probes = segment["probes"]["records"]
+
+    def _place(self, kind: str, pointer: str) -> Place:
+        return Place(self._file, pointer=f"/{kind}{pointer}")

@@ -4,7 +4,6 @@ A job that stops between its archive and its receipt leaves one, and that is no 
 does a receipt that was stripped or removed, and the state can tell the two apart.
 """
 
-import os
 from collections.abc import Callable
 from functools import partial
 
@@ -15,18 +14,9 @@ from paneproof.core.verdict import Place, Refusal
 from paneproof.foreman.paths import GATE_SUFFIX, our_folder
 from paneproof.foreman.rows import RESOLUTION
 from paneproof.lint import archives
-from paneproof.lint.kinds import ARCHIVE_NAME
+from paneproof.lint.history import History
+from paneproof.lint.receipts import is_launch, is_sealed
 from paneproof.lint.section import Section
-from paneproof.lint.state import LintedState
-
-
-def is_sealed(row: Json) -> bool:
-    return bool(row.get("paneproof", {}).keys() & {"archive", "seal"})
-
-
-def is_launch(row: Json) -> bool:
-    """Whether `apply` closed this dispatch's pane before it had sent anything."""
-    return "paneproof" in row and (is_sealed(row) or "closure" in row["paneproof"])
 
 
 def _sent_a_close(row: Json) -> bool:
@@ -34,21 +24,13 @@ def _sent_a_close(row: Json) -> bool:
 
 
 class UnnamedArchives:
-    def __init__(self, state: LintedState) -> None:
-        self._state, self._content = state, state.content
-        self._outcomes = state.content.bootstrap["outcomes"]
-        self._begun = {(row["dispatch"], row["at"]): i for i, row in enumerate(self._outcomes)}
-        self._recovered = {row["dispatch"] for row in self._outcomes}
-        self._gated = {row["agent"]: index for index, row in enumerate(state.probes)}
+    def __init__(self, history: History) -> None:
+        self._history, self._state = history, history.state
 
-    def checks(self, receipts: list[Json]) -> list[Callable[[], Section]]:
-        try:
-            names = os.listdir(self._state.locate(our_folder(self._state.path)))
-        except OSError:
-            return []  # Each receipt will say that its archive is missing.
-        named = {row.get("paneproof", {}).get("archive", {}).get("name") for row in receipts}
-        unnamed = set(filter(ARCHIVE_NAME.fullmatch, names)) - named
-        return [partial(self._check, name) for name in sorted(unnamed)]
+    def checks(self, named: set[str]) -> list[Callable[[], Section]]:
+        """One for each archive that neither these names nor a receipt in history account for."""
+        unnamed = self._state.archive_names(but=named | self._history.archives)
+        return [partial(self._check, name) for name in unnamed]
 
     def _check(self, name: str) -> Section:
         path = our_folder(self._state.path, name)
@@ -67,33 +49,39 @@ class UnnamedArchives:
         return section
 
     def _outcome(self, archive: Archive) -> Place | None:
-        first = archive.document.get("outcome", {})
-        name = str(first.get("dispatch"))
-        if (index := self._begun.get((name, str(first.get("at"))))) is not None:
-            row = self._outcomes[index]
+        name, at = archive.case.dispatch.id, archive.document.get("outcome", {}).get("at")
+        state = self._history.holder(name)
+        outcomes = state.content.outcomes_of[name]
+        if row := next((each for each in outcomes if each["at"] == at), None):
             # If the foreman began it, we may have stopped between the archive and the receipt.
             ours = archive.case.outcome is None or _sent_a_close(row)
-            return self._state.outcome_place(index) if ours and not is_sealed(row) else None
-        if name in self._recovered or name not in self._content.dispatches:
+            return state.outcome_place(row) if ours and not is_sealed(row) else None
+        if outcomes:
             return None
-        reconciled = self._content.dispatches[name].get("reconciliation") or {}
-        resolved = self._content.supervision.members.get(name, {}).get("resolution") or {}
+        if name not in state.content.dispatches:
+            return Place(state.path)
+        reconciled = state.content.dispatches[name].get("reconciliation") or {}
+        resolved = state.content.supervision.members.get(name, {}).get("resolution") or {}
         ended = reconciled.get("observed_state") == "absent"
         ended = ended or resolved.get("outcome", "").startswith(RESOLUTION)
-        return self._state.row_place(name) if ended else None
+        return state.row_place(name) if ended else None
 
     def _probe(self, archive: Archive) -> Place | None:
         if archive.case.watched:
             return None  # `measure` closed it, and only a retained probe gets a row.
-        if (index := self._gated.get(archive.look.subject.agent)) is None:
-            return Place(self._state.path + GATE_SUFFIX)
-        row = self._state.probes[index]
-        return self._state.probe_place(index) if _sent_a_close(row) and not is_sealed(row) else None
+        state = self._history.holder(agent := archive.look.subject.agent)
+        if (index := state.gated.get(agent)) is None:
+            return Place(state.path + GATE_SUFFIX)
+        row = state.probes[index]
+        # After a close by hand the foreman seals nothing, nor did the writer of version 1.
+        always_sealed = state.is_ours and archive.document["schema_version"] > 1
+        had_a_seal = _sent_a_close(row) or (always_sealed and row["closure"])
+        return state.probe_place(index) if had_a_seal and not is_sealed(row) else None
 
     def _launch(self, archive: Archive) -> Place | None:
         if not archive.case.dispatched:
             return None
-        if not (row := self._content.dispatches.get(archive.look.subject.agent)):
-            return Place(self._state.path)
-        lost = row["status"] == "not_sent" and not is_launch(row)
-        return self._state.row_place(row["id"]) if lost else None
+        state = self._history.holder(name := archive.look.subject.agent)
+        if not (row := state.content.dispatches.get(name)):
+            return Place(state.path)
+        return state.row_place(name) if row["status"] == "not_sent" and not is_launch(row) else None
