@@ -101,6 +101,17 @@ def test_a_locale_that_lacks_a_sign_gets_its_report_after_the_close(scene, local
     assert scene.panes == []
 
 
+@pytest.mark.skipif(sys.platform == "darwin", reason="its file names are always UTF-8")
+def test_a_recorded_path_that_the_locale_cannot_spell(fleet):
+    fleet.folder = fleet.root / "請求"
+    pane_id = fleet.fail_dispatch()["pane_id"]
+    for words in (["status"], ["close", pane_id]):
+        error = in_shell(fleet.arguments(*words), **LOCALES["C"]).error
+        assert "請求" in error["message"]
+        assert error["message"].endswith("Run paneproof in a UTF-8 locale.")
+    assert fleet.panes == [pane_id]
+
+
 def on_a_read_only_disk(folders, arguments):
     """Only the command sees these folders as read-only, in a mount namespace of its own."""
     unshare = ["unshare", "--mount", *(["--map-root-user"] if os.geteuid() else [])]

@@ -68,7 +68,7 @@ def main() -> None:
     streams.prepare()
     try:
         paneproof(prog_name="paneproof")
-    except OSError as error:  # Such as a full disk under the output of `lint` or of --help.
+    except (OSError, UnicodeEncodeError) as error:  # Such as a full disk under --help.
         from paneproof.cli import output
 
         output.fail_on(error)

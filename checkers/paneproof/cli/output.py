@@ -10,7 +10,7 @@ import click
 
 from paneproof.cli.options import given
 from paneproof.core.errors import PaneproofError
-from paneproof.screen.safe import inert
+from paneproof.screen.safe import inert, quoted
 
 
 def wants_json() -> bool:
@@ -40,10 +40,14 @@ def fail(error: PaneproofError) -> NoReturn:
     sys.exit(1)
 
 
-def fail_on(error: OSError, advice: str = "") -> NoReturn:
+def fail_on(error: OSError | UnicodeEncodeError, advice: str = "") -> NoReturn:
     """Report a fault of the system's that no job has put into words of its own."""
-    place = f" ({error.filename})" if error.filename else ""
-    fail(PaneproofError("state_error", f"{error.strerror or error}{place}.{advice}"))
+    if isinstance(error, UnicodeEncodeError):  # A path that was recorded under another locale.
+        cause = f"{quoted(error.object)} cannot be spelled in {error.encoding}"
+        advice = f" Run paneproof in a UTF-8 locale.{advice}"
+    else:
+        cause = f"{error.strerror or error}" + (f" ({error.filename})" if error.filename else "")
+    fail(PaneproofError("state_error", f"{cause}.{advice}"))
 
 
 @contextmanager
