@@ -19,7 +19,7 @@ from paneproof.core.silence import SilenceGuard
 from paneproof.core.verdict import Refusal, refusals_in
 from paneproof.foreman import ownership, running
 from paneproof.foreman.config import load_workers
-from paneproof.foreman.gate import Gate
+from paneproof.foreman.gate import Gate, unsupported
 from paneproof.foreman.paths import canonical
 from paneproof.foreman.rows import pane_id_of
 from paneproof.foreman.state import LiveState
@@ -108,6 +108,8 @@ class _Report:
     def probe(self, row: Json) -> _Advice:
         if running.is_running(self.state.path, row["agent"]):
             return _Advice("in-flight", "`measure` is still running.", self._again)
+        if refusal := unsupported(row):
+            return _Advice("preserved", refusal.message, None, [refusal])
         command = resolve_command(self.context, row)
         try:
             if "process" in row:

@@ -272,7 +272,9 @@ def test_a_goal_counts_and_is_not_quoted(claude):
     assert (pending.work, "ship" in pending.words) == (Work.GOAL, False)
 
 
-@pytest.mark.parametrize(("at", "work"), [(EARLIER, []), (NOW, [Work.SCHEDULE])])
+@pytest.mark.parametrize(
+    ("at", "work"), [(EARLIER, []), (NOW, [Work.SCHEDULE])], ids=["old", "own"]
+)
 def test_a_fork_has_only_its_own_schedules(launch, at, work):
     claude = launch("--continue", "--fork-session")
     claude.converse(cron(at))

@@ -71,6 +71,7 @@ DRAFT = f"Unsent draft:\nGo. Launch metadata: model=m, effort=e, prompt_hash={'0
         ("", BAD_VALUE),
         ("WARNING: no PATH aliases (os error 13)\n", REPEATED_KEY),
         (DRAFT, BOOTSTRAP),
+        ("› ", BOOTSTRAP),
         ("", "bash: codex: command not found"),
     ],
 )

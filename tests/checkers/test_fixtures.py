@@ -121,7 +121,8 @@ def test_a_checker_that_is_deleted_or_always_proves_fails_a_case(job, group, ind
         weak = replace(
             POLICIES[job], **{group: (*checkers[:index], *stand_in, *checkers[index + 1 :])}
         )
-        assert any(codes_of(weak.check(*each)) != codes_of(POLICIES[job].check(*each)) for each in cases)
+        whole = POLICIES[job]
+        assert any(codes_of(weak.check(*each)) != codes_of(whole.check(*each)) for each in cases)
 
 
 def test_evidence_comes_back_from_an_archive_as_it_went_in(evidence):

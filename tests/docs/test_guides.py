@@ -69,7 +69,7 @@ def test_the_page_on_lint_and_the_python_example(fleet, failed, capsys, monkeypa
     [captured] = fleet.capture(failed["dispatch"]).result
     monkeypatch.chdir(folder := fleet.state.parent)
     shutil.copy(captured["record"], "record.json")
-    fleet.closed(fleet.shell())
+    fleet.pane_closed(fleet.shell())
     for each in (fleet.folder, *folder.glob("state.json*")):
         copy = folder / "bug-report" / each.relative_to("/")
         copy.parent.mkdir(parents=True, exist_ok=True)

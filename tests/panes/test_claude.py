@@ -121,7 +121,7 @@ def test_each_kind_of_work_keeps_the_pane_until_it_ends(stage):
 
     [log] = desk.server.home.glob(".claude/projects/*/*.jsonl")
     log.unlink()
-    assert desk.preserved(pane)[0] == ["PP817"]
+    assert desk.pane_preserved(pane)[0] == ["PP817"]
 
 
 def test_what_is_planned_keeps_the_pane_until_it_is_called_off(stage):
@@ -131,7 +131,7 @@ def test_what_is_planned_keeps_the_pane_until_it_is_called_off(stage):
     job = re.search(r"job (\w+)", last_result(pane))[1]
     settles(desk, pane, "PP813")
     clear(pane, "Every night")
-    assert desk.preserved(pane) == (["PP813"], "Claude Code has a scheduled prompt.")
+    assert desk.pane_preserved(pane) == (["PP813"], "Claude Code has a scheduled prompt.")
     turn(pane, "Call it off", use("CronDelete", id=job))
     assert job in last_result(pane)
     settles(desk, pane)
@@ -146,7 +146,7 @@ def test_what_is_planned_keeps_the_pane_until_it_is_called_off(stage):
     settles(desk, pane, "PP814")
     command(pane, "/goal clear", "Goal cleared")
     settles(desk, pane)
-    desk.closed(pane)
+    desk.pane_closed(pane)
 
 
 def test_inline_a_suggestion_is_no_draft_and_a_stashed_draft_is_one(stage):
@@ -160,10 +160,10 @@ def test_inline_a_suggestion_is_no_draft_and_a_stashed_draft_is_one(stage):
     pane.await_text("❯\u00a0run the tests")
     settles(desk, pane)
     pane.draft("half a thought")
-    assert desk.preserved(pane)[0] == ["PP613"]
+    assert desk.pane_preserved(pane)[0] == ["PP613"]
     pane.press("ctrl+s")
     pane.await_text("draft stashed")
-    assert desk.preserved(pane)[0] == ["PP613"]
+    assert desk.pane_preserved(pane)[0] == ["PP613"]
 
 
 def test_a_lead_and_its_teammate_keep_each_other(stage):
@@ -174,8 +174,8 @@ def test_a_lead_and_its_teammate_keep_each_other(stage):
     [mate] = desk.server.wait_for(lambda: set(desk.panes) - {lead.id})
     lead.await_text(DONE)
     desk.pane(mate).await_text("to interrupt")
-    assert "PP815" in desk.preserved(lead)[0]
-    assert "PP815" in desk.preserved(desk.pane(mate))[0]
+    assert "PP815" in desk.pane_preserved(lead)[0]
+    assert "PP815" in desk.pane_preserved(desk.pane(mate))[0]
     turn(lead, "Disband", use("TaskStop", task_id="mate"))
     settles(desk, lead)
 
@@ -191,7 +191,7 @@ def test_a_long_hook_is_work_and_a_worktree_outlasts_the_close(stage):
     settles(desk, pane, "PP515", words="sleep")
     end_sleep(desk, pane)
     settles(desk, pane)
-    back = restore(desk, desk.closed(pane))
+    back = restore(desk, desk.pane_closed(pane))
     assert notes.read_text() == "unsaved"
     assert desk.checked(back)["folder"] == str(notes.parent)
     assert back.ask("Go on")["prompts"][0] == "Begin"
@@ -224,7 +224,7 @@ def test_a_finished_claude_closes_whole_and_comes_back_as_it_was(stage, server):
     pane.await_text("accept edits on")
     processes = await_mcp_servers(pane)
     settles(desk, pane)
-    receipt = desk.closed(pane)
+    receipt = desk.pane_closed(pane)
     assert list(filter(lives, processes)) == []
     assert_no_secret_in(desk.receipts_folder)
 
@@ -233,7 +233,7 @@ def test_a_finished_claude_closes_whole_and_comes_back_as_it_was(stage, server):
     assert "open already" in run("restore", receipt).error["message"]
     await_mcp_servers(back)
     settles(desk, back)
-    again = restore(desk, desk.closed(back))  # It was resumed, and has had no turn since.
+    again = restore(desk, desk.pane_closed(back))  # It was resumed, and has had no turn since.
     again.await_text("accept edits on")
     request = again.ask("Which bird?")
     assert request["prompts"][-2:] == ["Remember the heron", "Which bird?"]
@@ -247,7 +247,7 @@ def test_a_fork_with_no_prompt_is_kept_and_a_continued_conversation_is_not_resto
     first = desk.server.open(cwd=desk.server.project, command=["claude", "Begin"])
     first.await_text(DONE)
     settles(desk, first)
-    receipt = desk.closed(first)
+    receipt = desk.pane_closed(first)
     fork = start(desk, "--continue", "--fork-session")
     settles(desk, fork, "PP817")
     settles(desk, start(desk, "--continue"))

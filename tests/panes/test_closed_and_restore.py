@@ -20,7 +20,7 @@ def test_a_shell_comes_back_in_its_last_folder_under_its_name_and_repeats_nothin
     (folder := desk.server.home / "my_app $(é)").mkdir()
     desk.shell()
     pane = desk.shell(f"cd '{folder.name}'", "echo ran >>count", name="api tests")
-    back = restore(desk, desk.closed(pane))
+    back = restore(desk, desk.pane_closed(pane))
     result = desk.checked(back)
     assert (result["name"], result["folder"]) == ("api tests", str(folder))
     assert (back.screen(), (folder / "count").read_text()) == ("$", "ran\n")
@@ -28,14 +28,14 @@ def test_a_shell_comes_back_in_its_last_folder_under_its_name_and_repeats_nothin
 
 def test_restore_starts_a_tmux_that_ended_with_its_last_pane(stage):
     tmux = stage(Tmux, exit_empty=True)
-    back = restore(tmux, tmux.closed(tmux.shell()))
+    back = restore(tmux, tmux.pane_closed(tmux.shell()))
     assert tmux.server.show(back.id, "#{session_name}") == "main"
 
 
 def test_a_pane_goes_back_to_its_own_server(stage):
     first = stage(Tmux)
     first.shell()
-    receipt = first.closed(first.shell())
+    receipt = first.pane_closed(first.shell())
     second = stage(Tmux)
     second.shell()
     assert run("restore", receipt).result
@@ -44,7 +44,7 @@ def test_a_pane_goes_back_to_its_own_server(stage):
 
 def test_a_folder_that_is_gone_is_named(tmux):
     (folder := tmux.root / "worktree").mkdir()
-    receipt = tmux.closed(tmux.shell(cwd=folder))
+    receipt = tmux.pane_closed(tmux.shell(cwd=folder))
     folder.rmdir()
     assert (str(folder) in run("restore", receipt).error["message"], tmux.panes) == (True, [])
 
@@ -52,12 +52,12 @@ def test_a_folder_that_is_gone_is_named(tmux):
 @pytest.mark.parametrize("command", ["closed", "restore"])
 @pytest.mark.parametrize("receipt", ["0123456789", "", "../../x", "*"])
 def test_an_unknown_receipt_is_a_clear_error(tmux, command, receipt):
-    tmux.closed(tmux.shell())
+    tmux.pane_closed(tmux.shell())
     assert "`paneproof closed` lists them" in run(command, receipt).error["message"]
 
 
 def test_a_receipt_may_be_shortened_or_pasted_with_blanks(tmux):
-    receipt = tmux.closed(tmux.shell("echo kept"))
+    receipt = tmux.pane_closed(tmux.shell("echo kept"))
     assert "kept" in paneproof.scrollback(f" {receipt[:6].upper()}\r\n")
 
 
@@ -65,7 +65,7 @@ def test_a_receipt_may_be_shortened_or_pasted_with_blanks(tmux):
     "damage", [lambda old: old[:100], lambda old: old.replace(b"kept", b"lost")]
 )
 def test_a_damaged_archive_is_found_and_hides_no_other(tmux, damage):
-    damaged, whole = (tmux.closed(tmux.shell("echo kept")) for _ in range(2))
+    damaged, whole = (tmux.pane_closed(tmux.shell("echo kept")) for _ in range(2))
     [archive] = tmux.receipts_folder.glob(f"{damaged}*.json")
     archive.write_bytes(damage(archive.read_bytes()))
     assert sorted(each["receipt"] for each in tmux.receipts()) == sorted([damaged, whole])
@@ -75,7 +75,7 @@ def test_a_damaged_archive_is_found_and_hides_no_other(tmux, damage):
 
 def test_the_output_under_a_full_screen_program_is_archived_too(tmux):
     pane = tmux.shell("echo before", "printf '\\033[?1049h'; echo after")
-    assert {"before", "after"} <= set(run("closed", tmux.closed(pane)).stdout.split())
+    assert {"before", "after"} <= set(run("closed", tmux.pane_closed(pane)).stdout.split())
 
 
 def test_a_receipt_is_private_and_holds_no_arguments_or_environment(tmux):
@@ -83,7 +83,7 @@ def test_a_receipt_is_private_and_holds_no_arguments_or_environment(tmux):
     (tmux.server.home / "made-up-argument").write_text("PS1='$ '")
     pane = tmux.server.open(command=["bash", "--rcfile", "made-up-argument"], env=secrets)
     pane.await_prompt()
-    tmux.closed(pane)
+    tmux.pane_closed(pane)
     [archive] = tmux.receipts_folder.glob("*.json")
     modes = [stat.S_IMODE(path.stat().st_mode) for path in (archive, archive.parent)]
     assert (modes, "made-up" in archive.read_text()) == ([0o600, 0o700], False)

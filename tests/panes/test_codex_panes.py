@@ -172,8 +172,10 @@ def test_a_pane_is_judged_by_its_own_conversation_and_the_daemon_outlives_it(sta
     settles(second, "PP811 running in the background")
     unused = launch(server)
     daemon = psutil.Process(daemon_of(server))
-    shared = [daemon, *daemon.children(recursive=True)]
-    own = set(psutil.Process(first.pid).children(recursive=True)) - set(shared)
+    below = daemon.children(recursive=True)
+    own = set(psutil.Process(first.pid).children(recursive=True)) - {daemon, *below}
+    time.sleep(2)  # What the daemon runs for a Codex that is starting ends by itself.
+    shared = [daemon, *filter(lives, below)]
     assert daemon.parent() in own
     assert ["sleep", "600"] in [each.cmdline() for each in shared]
 

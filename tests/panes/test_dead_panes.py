@@ -34,20 +34,20 @@ def test_a_pane_whose_program_was_killed_is_dead(desk):
     pane = desk.shell()
     os.kill(pane.pid, signal.SIGKILL)
     desk.server.wait_for(lambda: desk.server.show(pane.id, "#{pane_dead}") == "1")
-    desk.closed(pane)
+    desk.pane_closed(pane)
 
 
 def test_a_job_that_outlived_the_panes_program_is_work(desk):
     pane = dead(desk, "trap '' HUP; sleep 600 >/dev/null 2>&1 </dev/null & echo $! >job")
     job = int((desk.server.home / "job").read_text())
-    assert (desk.preserved(pane)[0], lives(job)) == (["PP515"], True)
+    assert (desk.pane_preserved(pane)[0], lives(job)) == (["PP515"], True)
 
 
 def test_a_program_that_only_closed_its_terminal_is_not_dead(desk):
     script = "trap '' HUP; exec sleep 600 >/dev/null 2>&1 </dev/null"
     pane = desk.server.open(command=["sh", "-c", script])
     desk.server.wait_for(lambda: psutil.Process(pane.pid).name() == "sleep")
-    desk.preserved(pane)
+    desk.pane_preserved(pane)
     assert lives(pane.pid)
 
 

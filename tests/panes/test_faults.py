@@ -116,7 +116,7 @@ def test_a_name_stays_text_through_close_and_restore(desk, name):
     other, pane = desk.shell(), desk.shell(name=name, cwd=folder)
     shown = desk.checked(pane)["name"]
     assert name[:3] in run("check", pane.id, "--format", "text").stdout
-    back = run("restore", desk.closed(pane)).result
+    back = run("restore", desk.pane_closed(pane)).result
     restored = desk.pane(back["pane_id"])
     restored.await_prompt()
     result = desk.checked(restored)
@@ -128,7 +128,7 @@ def test_escapes_in_a_folder_or_in_old_output_are_printed_inert(tmux):
     (folder := tmux.root / "a\x1b]0;title\x07\nb").mkdir()
     pane = tmux.shell("printf 'turned \\342\\200\\256 round\\n'", cwd=folder)
     said = run("check", "--format", "text").stdout
-    receipt = tmux.closed(pane)
+    receipt = tmux.pane_closed(pane)
     said += run("closed", "--format", "text").stdout + run("closed", receipt).stdout
     assert ("turned" in said, set("\x1b\x07\u202e") & set(said)) == (True, set())
 
@@ -143,7 +143,7 @@ def test_with_a_full_disk_nothing_is_closed(desk, monkeypatch):
         done = run("close", pane.id)
     assert ("No space left on device" in done.error["message"], pane.is_open) == (True, True)
     assert desk.receipts() == []
-    desk.closed(pane)
+    desk.pane_closed(pane)
 
 
 def test_a_state_folder_that_is_a_file_closes_nothing(tmux, home):
@@ -191,5 +191,5 @@ def test_a_helper_that_ignores_the_hang_up_does_not_outlive_its_pane(tmux):
     pane = tmux.shell(f"(cd /; ~/gitstatusd -c '{script}' -G v1.5.4 &)", "clear")
     helper = tmux.await_process(pane, "gitstatusd")
     server.wait_for(lambda: summary(tmux.checked(pane)) == ("closable",))
-    tmux.closed(pane)
+    tmux.pane_closed(pane)
     server.await_end(helper.pid)

@@ -14,10 +14,10 @@ def test_a_pin_keeps_a_pane_until_it_is_taken_out(desk):
     pane = desk.shell()
     assert run("pin", pane.id).result["pinned"] is True
     assert run("pin", pane.id).result["pinned"] is True
-    assert desk.preserved(pane)[0] == ["PP802"]
+    assert desk.pane_preserved(pane)[0] == ["PP802"]
     assert desk.sweep()[pane.id][:2] == ("preserved", "PP802")
     assert run("unpin", pane.id).result["pinned"] is False
-    desk.closed(pane)
+    desk.pane_closed(pane)
 
 
 def test_a_pin_does_not_pass_to_the_next_pane_with_that_id(desk):
@@ -36,7 +36,7 @@ def test_a_pin_follows_a_pane_that_is_moved_or_respawned(tmux):
     tmux.server.tmux("join-pane", "-s", pane.id, "-t", other.id)
     tmux.server.tmux("respawn-pane", "-k", "-t", pane.id)
     pane.await_prompt()
-    assert tmux.preserved(pane)[0] == ["PP802"]
+    assert tmux.pane_preserved(pane)[0] == ["PP802"]
 
 
 def test_a_pin_that_comes_between_the_proofs_holds(tmux):
@@ -67,7 +67,7 @@ def test_the_pane_that_the_environment_names_is_the_callers(tmux, monkeypatch):
     pane = tmux.shell()
     monkeypatch.setenv("TMUX", f"{tmux.server.socket},1,0")
     monkeypatch.setenv("TMUX_PANE", pane.id)
-    assert tmux.preserved(pane)[0] == ["PP504"]
+    assert tmux.pane_preserved(pane)[0] == ["PP504"]
 
 
 def test_that_id_means_nothing_on_another_server(stage, monkeypatch):
@@ -90,7 +90,7 @@ def test_the_foremans_default_state_claims_without_being_named(stage, home):
     scene = stage(StandInHerdr, state=home / ".local/state/foreman/state.json")
     scene.fail()
     scene.worker.pane.run("clear")
-    assert scene.preserved(scene.worker.pane)[0] == ["PP803"]
+    assert scene.pane_preserved(scene.worker.pane)[0] == ["PP803"]
     assert summary(scene.checked(scene.shell())) == ("closable",)
 
 
@@ -99,6 +99,6 @@ def test_a_state_that_cannot_be_read_keeps_herdrs_panes_and_not_those_of_tmux(st
     state = home / ".local/state/paneproof/state.json"
     state.parent.mkdir(parents=True)
     state.write_text('{"schema_version": ')
-    codes, reasons = herdr.preserved(herdr.shell())
+    codes, reasons = herdr.pane_preserved(herdr.shell())
     assert (codes, str(state) in reasons) == (["PP804"], True)
     assert summary(tmux.checked(tmux.shell())) == ("closable",)

@@ -54,9 +54,9 @@ def test_a_shell_with_a_prompt_helper_closes(stage, macos, monkeypatch):
     tmux = stage(Tmux, shell="zsh", rc=WORKER)
     first, second = tmux.shell(), tmux.shell()
     assert len(processes.table(first.pid)) == 2
-    tmux.closed(first)
+    tmux.pane_closed(first)
     without("lsof", tmux, monkeypatch)
-    assert tmux.preserved(second)[0] == ["PP515"]
+    assert tmux.pane_preserved(second)[0] == ["PP515"]
 
 
 @pytest.mark.parametrize(
@@ -72,13 +72,13 @@ def test_work_is_still_seen(tmux, macos, line, code):
 def test_without_ps_nothing_is_proved(tmux, macos, monkeypatch):
     pane = tmux.shell()
     without("ps", tmux, monkeypatch)
-    assert "PP510" in tmux.preserved(pane)[0]
+    assert "PP510" in tmux.pane_preserved(pane)[0]
 
 
 def test_any_other_system_is_refused_by_name(tmux, monkeypatch):
     pane = tmux.shell()
     play(monkeypatch, "freebsd14")
-    codes, reasons = tmux.preserved(pane)
+    codes, reasons = tmux.pane_preserved(pane)
     assert (codes, "not freebsd14" in reasons) == (["PP510"], True)
 
 
@@ -86,7 +86,7 @@ def test_where_no_key_moves_a_terminals_time_nothing_is_due(tmux, monkeypatch):
     pane = tmux.shell()
     monkeypatch.setattr(terminals, "_shows_keys", lambda: False)
     assert tmux.sweep() == {pane.id: ("preserved", "PP821")}
-    tmux.closed(pane)
+    tmux.pane_closed(pane)
 
 
 @pytest.mark.parametrize(("error", "is_written"), [(errno.ENOTSUP, True), (errno.EIO, False)])

@@ -18,7 +18,7 @@ def test_an_idle_shell_closes_and_its_output_can_be_read_later(stage, server, sh
     pane = desk.shell("seq 101 300", "printf '\\033[31mred\\033[0m é\\n'")
     pid = pane.pid
     assert desk.checked(pane)["occupant"] == shell
-    receipt = desk.closed(pane)
+    receipt = desk.pane_closed(pane)
     rows = run("closed", receipt).stdout.split("\n")
     assert {"101", "300", "red é"} <= set(rows)
     assert (lives(pid), [each["receipt"] for each in desk.receipts()]) == (False, [receipt])
@@ -42,7 +42,7 @@ def test_a_job_is_named(desk, case):
     pane = desk.shell()
     pane.submit(line)
     job = desk.await_process(pane, "sleep")
-    codes, reasons = desk.preserved(pane)
+    codes, reasons = desk.pane_preserved(pane)
     assert (code in codes, words in reasons, lives(job.pid)) == (True, True, True), reasons
 
 
@@ -56,7 +56,10 @@ def test_a_stopped_job_is_named(stage, server, shell):
     pane.press("ctrl+z")
     desk.server.wait_for(lambda: job.status() == "stopped")
     pane.await_prompt()
-    assert desk.preserved(pane) == (["PP515"], f"It also holds sleep (pid {job.pid}, stopped).")
+    assert desk.pane_preserved(pane) == (
+        ["PP515"],
+        f"It also holds sleep (pid {job.pid}, stopped).",
+    )
 
 
 def test_a_child_in_a_session_of_its_own_is_work(desk):
@@ -64,12 +67,12 @@ def test_a_child_in_a_session_of_its_own_is_work(desk):
     code = "import os, time; os.fork() or (os.setsid(), os.execvp('sleep', ['sleep', '600'])); "
     pane.submit(f'{sys.executable} -c "{code}time.sleep(600)" &')
     job = desk.await_process(pane, "sleep")
-    assert f"sleep (pid {job.pid})" in desk.preserved(pane)[1]
+    assert f"sleep (pid {job.pid})" in desk.pane_preserved(pane)[1]
 
 
 def test_an_orphaned_subshell_in_the_root_folder_is_no_prompt_helper(desk):
     pane = desk.shell("mkfifo wait", "( (cd /; read <~/wait; echo done) & )", "clear")
-    assert desk.preserved(pane)[0] == ["PP515"]
+    assert desk.pane_preserved(pane)[0] == ["PP515"]
 
 
 @pytest.mark.parametrize(
@@ -95,7 +98,7 @@ def test_a_shell_that_is_busy_by_itself_is_preserved(stage, server, shell, line,
     pane = desk.shell()
     pane.submit(line)
     pane.await_screen(lambda screen: shows in f"{screen}\n")
-    codes = desk.preserved(pane)[0]
+    codes = desk.pane_preserved(pane)[0]
     # Whether an odd last line is typed text or only unclear, it is never taken for empty.
     assert codes == [code] or {code, *codes} == {"PP308", "PP309"}
 
@@ -107,7 +110,7 @@ def test_a_half_typed_line_is_preserved(stage, server, shell, text):
     pane = desk.shell("true")
     pane.type(text)
     pane.await_screen(lambda screen: screen.rpartition("\n")[2].startswith(f"$ {text}"))
-    assert desk.preserved(pane)[0] in (["PP308"], ["PP309"])
+    assert desk.pane_preserved(pane)[0] in (["PP308"], ["PP309"])
 
 
 @each_shell
@@ -116,11 +119,11 @@ def test_text_to_the_right_of_the_cursor_is_typed_too(stage, server, shell):
     pane = desk.shell()
     pane.draft("make deploy")
     pane.press("ctrl+a")
-    assert desk.preserved(pane)[0] == ["PP308"]
+    assert desk.pane_preserved(pane)[0] == ["PP308"]
 
 
 def test_a_finished_command_with_nested_brackets_is_not_taken_for_an_open_one(desk):
-    desk.closed(desk.shell("x=$(echo $(echo $((1 + 2))))"))
+    desk.pane_closed(desk.shell("x=$(echo $(echo $((1 + 2))))"))
 
 
 def test_a_line_that_was_erased_is_empty(desk):
@@ -128,7 +131,7 @@ def test_a_line_that_was_erased_is_empty(desk):
     pane.draft("rm -rf build")
     pane.press("ctrl+u")
     pane.await_prompt()
-    desk.closed(pane)
+    desk.pane_closed(pane)
 
 
 @pytest.mark.parametrize(
@@ -140,38 +143,41 @@ def test_another_program_is_named_even_if_it_shows_a_shells_prompt(desk, name, s
     pane = desk.shell()
     pane.submit(f"printf '$ '; ./{name}")
     process = desk.await_process(pane, name)
-    assert desk.preserved(pane) == (["PP513"], f"It is running {sort}, {name} (pid {process.pid}).")
+    assert desk.pane_preserved(pane) == (
+        ["PP513"],
+        f"It is running {sort}, {name} (pid {process.pid}).",
+    )
 
 
 def test_a_real_interpreter_is_preserved(desk):
     pane = desk.shell()
     pane.submit(f"{sys.executable} -q")
     pane.await_text(">>>")
-    assert "an interpreter" in desk.preserved(pane)[1]
+    assert "an interpreter" in desk.pane_preserved(pane)[1]
 
 
 def test_a_shell_whose_line_we_cannot_read_is_preserved(desk):
     pane = desk.shell()
     pane.submit("PS1='$ ' dash")
     desk.await_process(pane, "dash")
-    assert desk.preserved(pane)[0] == ["PP514"]
+    assert desk.pane_preserved(pane)[0] == ["PP514"]
 
 
 def test_a_nested_shell_is_judged_by_the_innermost_one(desk):
     pane = desk.shell("zsh", "bash")
     assert desk.checked(pane)["occupant"] == "bash"
     pane.draft("make")
-    assert desk.preserved(pane)[0] == ["PP308"]
+    assert desk.pane_preserved(pane)[0] == ["PP308"]
     pane.press("ctrl+u")
     pane.await_prompt()
     inner = desk.await_process(pane, "zsh")
-    desk.closed(pane)
+    desk.pane_closed(pane)
     assert not lives(inner.pid)
 
 
 def test_a_job_of_an_outer_shell_counts(desk):
     pane = desk.shell("sleep 600 &", "zsh")
-    assert desk.preserved(pane)[0] == ["PP515"]
+    assert desk.pane_preserved(pane)[0] == ["PP515"]
 
 
 @pytest.mark.parametrize(
@@ -187,7 +193,7 @@ def test_a_script_around_a_shell_must_have_nothing_left_to_run(stage, script, ve
 
 def test_a_command_that_waits_behind_a_nested_shell_is_work(desk):
     pane = desk.shell("zsh; make deploy")
-    assert desk.preserved(pane)[0] == ["PP805"]
+    assert desk.pane_preserved(pane)[0] == ["PP805"]
 
 
 def test_an_agent_that_has_exited_leaves_an_ordinary_shell(desk):
@@ -195,11 +201,11 @@ def test_an_agent_that_has_exited_leaves_an_ordinary_shell(desk):
     pane.launch("codex")
     pane.press("ctrl+c")
     pane.await_prompt()
-    desk.closed(pane)
+    desk.pane_closed(pane)
 
 
 def test_a_draft_that_an_agent_left_behind_is_preserved(desk):
     pane = desk.shell("printf 'Unsent %s:\\nFix the build\\n' draft")
-    assert desk.preserved(pane)[0] == ["PP806"]
+    assert desk.pane_preserved(pane)[0] == ["PP806"]
     pane.run("clear")
-    desk.closed(pane)
+    desk.pane_closed(pane)

@@ -93,7 +93,7 @@ def test_more_scrollback_than_herdr_gives_stops_a_sweep_but_not_a_close(stage):
     herdr.shell()
     pane = herdr.shell("seq 1500")
     assert herdr.sweep()[pane.id] == ("preserved", "PP822")
-    herdr.closed(pane)
+    herdr.pane_closed(pane)
     assert herdr.receipts()[0]["scrollback_cut"] is True
 
 

@@ -35,7 +35,8 @@ PROMPTS = {
 
 
 def verdict(text):
-    refusal = use_of_shell(failure_in(File("pane.txt", text.encode(), 0), "pane.txt"), "pane.txt")
+    failure = failure_in(File("pane.txt", text.encode(), 0), "pane.txt")
+    refusal = use_of_shell(failure, text, "pane.txt")
     return refusal and refusal.rule.code
 
 

@@ -29,7 +29,8 @@ def test_of_five_failed_workers_three_are_closed_and_two_preserved(stage, versio
     sent = fleet.sent_by
 
     items = fleet.status()
-    refused = [("preserved", "PP515", "PP521"), ("preserved", "PP521")]
+    touched = "PP521", "PP521"  # by the input mark, and by the screen
+    refused = [("preserved", "PP515", *touched), ("preserved", *touched)]
     assert list(map(summary, items)) == [*refused, *[("needs-record",)] * 3]
     if herdr.binary:  # The advice is a command of Herdr's own, which the stand-in lacks.
         look = [herdr.binary, *shlex.split(items[1]["next"])[1:]]
@@ -51,7 +52,7 @@ def test_a_healthy_worker_starts_its_turn_and_is_not_recovered(stage, version):
     fleet = stage(BestHerdr, codex=CODEXES[version])
     result = fleet.apply().result
     assert (result["started"], fleet.sent_by) == (True, ["agent.start", PASTE, ENTER])
-    assert (fleet.status(), fleet.capture(result["dispatch"]).codes) == ([], ["PP205"])
+    assert (fleet.item()["kind"], fleet.capture(result["dispatch"]).codes) == ("worker", ["PP205"])
     (snapshot := fleet.folder / "pane.txt").write_text(fleet.server.screen(result["pane_id"]))
     record = {"dispatch": result["dispatch"], "reason": "Wrongly thought dead"}
     record |= {"authorization": {"source": "chat", "quote": "Go."}, "evidence": str(snapshot)}
@@ -110,7 +111,7 @@ def test_codex_finds_the_installed_skill(tmp_path, monkeypatch, version):
         pane.start("codex", "-c", "model_reasoning_effort=medium")
         pane.await_text("medium · ")
         pane.type("$panep")
-        assert "paneproof" in pane.await_text("Dispatches Codex")
+        assert "paneproof" in pane.await_text("Closes a tmux or Herdr pane")
 
 
 @needs_claude
@@ -122,4 +123,4 @@ def test_claude_finds_the_installed_skill(tmp_path, monkeypatch):
         pane.start("claude")
         pane.await_text("❯")
         pane.type("/panep")
-        assert "/paneproof" in pane.await_text("Dispatches Codex")
+        assert "/paneproof" in pane.await_text("Closes a tmux or Herdr pane")

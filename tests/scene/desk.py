@@ -40,7 +40,7 @@ class DeskSteps(Base):
         assert done.status == (result["verdict"] != "closable")
         return result
 
-    def preserved(self, pane):
+    def pane_preserved(self, pane):
         """`check` and `close` must agree to keep the pane. Returns its codes and its reasons."""
         before = self.tap.closes, self.receipts()
         checked, done = self.checked(pane), run("close", pane.id)
@@ -50,7 +50,7 @@ class DeskSteps(Base):
         assert (pane.is_open, self.tap.closes, self.receipts()) == (True, *before)
         return list(summary(result)[1:]), " ".join(each["message"] for each in result["refusals"])
 
-    def closed(self, pane):
+    def pane_closed(self, pane):
         """`close` must close the pane, with a receipt that `lint` accepts. Returns the receipt."""
         assert summary(checked := self.checked(pane)) == ("closable",), checked["refusals"]
         done = run("close", pane.id)

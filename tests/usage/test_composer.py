@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from paneproof import agents
 from paneproof.agents.composer import Shows
 from paneproof.foreman.config import export, markers_of
+from paneproof.launch.transcript import read_transcript
 from paneproof.screen.escapes import UnknownEscape, strip
 from paneproof.screen.flat import flat
-from paneproof.launch.transcript import read_transcript
 from scene.probes import KINDS, entry, screen
 
 RULE = "─" * 40

@@ -36,7 +36,7 @@ def refused(home, config, *more):
 @pytest.mark.parametrize(
     ("changes", "code"),
     [
-        ({"kind": "agy"}, "PP107"),
+        ({"kind": ""}, "PP107"),
         ({"usage_prompt": "/status\n"}, "PP107"),
         ({"usage_marker": " "}, "PP107"),
         ({"close_keys": None}, "PP107"),

@@ -120,7 +120,8 @@ def test_a_view_without_the_marker_is_still_dismissed(lab):
     lab.install("claude", usage="no-limits")
     lab.once(lab.is_after_enter, lambda: lab.probe.await_text("esc to close"))
     reading = lab.reading("--marker-timeout", "0")
-    assert (reading["headroom_pct"], reading["error"]["code"]) == (None, "herdr_error")
+    assert (reading["headroom_pct"], reading["error"]["code"]) == (None, "parse_error")
+    assert "no limits to read" in reading["error"]["message"]
     assert lab.sent == ["/usage", "enter", "esc"]
     lab.assert_nothing_left()
 

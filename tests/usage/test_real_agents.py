@@ -4,6 +4,7 @@ import pytest
 
 from rig import BestHerdr
 from rig.marks import CLAUDE, CODEXES, each_codex, needs_claude
+from scene.claude import answer
 from scene.probes import codes, entry
 
 pytestmark = pytest.mark.real
@@ -74,8 +75,7 @@ def interrupt(lab):
 
 
 def trust_claude(lab):
-    lab.probe.press("down")
-    lab.probe.await_text("❯ Yes")
+    answer(lab.probe, "down", gone="❯ No")
     lab.probe.press("enter")
     lab.probe.await_text("Claude Code v")
 
@@ -130,7 +130,7 @@ def test_work_that_was_cleared_from_the_screen_is_kept(stage, version):
     interrupt(lab)
     lab.probe.press("ctrl+l")
     lab.server.wait_for(lambda: "Conversation interrupted" not in lab.probe.screen())
-    lab.server.wait_for(lambda: "log of a conversation" in lab.probe_preserved().error["message"])
+    lab.server.wait_for(lambda: "has held a conversation" in lab.probe_preserved().error["message"])
     assert lab.tap.closes == []
 
 

@@ -5,9 +5,10 @@ import shlex
 import pytest
 
 from paneproof.core.model import digest
+from paneproof.foreman import ownership
 from paneproof.foreman.config import export
 from paneproof.host import writer
-from scene import load, run
+from scene import load, run, save
 from scene.probes import KINDS, codes, entry
 
 
@@ -149,7 +150,7 @@ def test_a_failed_close_keeps_the_first_cause_and_gates_until_resolved(lab):
     lab.once(lab.is_after_enter, await_the_view)
     error = lab.reading("--marker-timeout", "0")["error"]
     assert error["code"] == "parse_error"
-    assert "shows no limit. The probe was kept: Herdr refused pane.close" in error["message"]
+    assert "no limits to read. The probe was kept: Herdr refused pane.close" in error["message"]
     assert lab.reading()["error"]["details"]["failure_kind"] == "probe_cleanup_unproved"
     lab.tap.before = None
     lab.probe_closed()
@@ -164,10 +165,14 @@ def test_the_gate_covers_a_shared_window_and_no_other(lab):
 
 
 @pytest.mark.parametrize("bypass", [[], ["--dangerously-bypass-approvals-and-sandbox"]], ids=len)
-def test_the_receipt_says_when_the_foreman_cannot_resolve_the_probe(lab, bypass):
+@pytest.mark.parametrize("has_foreman", [True, False])
+def test_the_receipt_says_when_the_foreman_cannot_resolve_the_probe(lab, bypass, has_foreman):
+    if has_foreman:
+        state = ownership.new_state(str(lab.state))
+        save(lab.state, {key: value for key, value in state.items() if key != "paneproof"})
     error = lab.retain(launch_args=bypass)["error"]
     for text in (error["message"], error["details"]["recovery"]["condition"]):
-        assert ("permission-bypass flag" in text) == (not bypass)
+        assert ("permission-bypass flag" in text) == (has_foreman and not bypass)
     [stored] = load(lab.state)["snapshots"]
     assert stored["agents"]["codex"]["error"] == error | {"details": {}}
 
@@ -186,7 +191,7 @@ def test_an_unwritable_startup_row_is_no_reason_to_close_over_a_dialog(lab):
     lab.block_the_gate()
     done = lab.run("measure", *lab.measure_flags)
     assert (done.error["error"], done.stdout, lab.tap.closes) == ("state_error", "", [])
-    assert "shows a dialog. No gate was saved" in done.error["message"]
+    assert '"Trust this folder?". No gate was saved' in done.error["message"]
     assert [note["agent"] for note in lab.notes] == [done.error["details"]["agent"]]
 
 

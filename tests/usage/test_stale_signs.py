@@ -38,7 +38,7 @@ def test_with_no_marker_a_working_agent_is_kept(lab, impatient):
 
 def test_a_view_with_no_marker_that_herdr_calls_blocked_gets_no_key(lab, impatient):
     lab.configure(entry("claude", dialog_next_tab_keys=["tab"]))
-    lab.install("claude", usage="no-limits")
+    lab.install("claude", usage="loading")
     say_after_enter(lab, "blocked")
     lab.once(lab.is_after_enter, lambda: lab.probe.await_text("esc to close"))
     reading = lab.reading("--marker-timeout", "0", "--marker-poll-interval", "0")

@@ -1,6 +1,7 @@
 """What paneproof knows of each coding agent.
 
-All is pure but the `_records` modules, and `claude_files` and `claude_log`, which serve one.
+All is pure but the `_records` modules and their readers: `claude_files`, `claude_log` and
+`codex_home`.
 
 To add one, write a subclass of `base.Agent` in a module of its name, and list it in `KINDS`.
 """

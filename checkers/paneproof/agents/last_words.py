@@ -10,6 +10,8 @@ _MAX_ROWS, _MAX_LENGTH = 12, 600
 _DIALOG_ROWS = 60
 # A warning can speak of an error, and so can a transcript that the agent has left on the screen.
 _ERROR = r"(?i)(?!warning|[›❯•■⏺●] |  ).{0,80}(error|not found|unknown command|couldn't start)"
+# With --no-alt-screen, a Codex that fails to start prints its error over its composer.
+_OVER_THE_COMPOSER = r"^› (?=Error: \w+/\w+ failed)"
 _CONTINUES = r"\s\s|\s?\d+ \||Caused by|in `"
 _FAILED_TURN = r"(?:■(?! Conversation interrupted)|\s*⎿\s+(?=.*Error))\s*(.+)"
 _CHOICE = r"(?m)^(?:[›❯>] ?)?1\. "
@@ -24,6 +26,7 @@ def exit_message(kind: str, screen: str) -> str | None:
         return _quote(screen[failure.error : failure.error_end].split("\n"))
     launch = find_launch(screen, kind)
     rows = screen[launch.end if launch else 0 :].rstrip().split("\n")[1 if launch else 0 :]
+    rows = [re.sub(_OVER_THE_COMPOSER, "", row) for row in rows]
     start = next((index for index, row in enumerate(rows) if re.match(_ERROR, row)), None)
     if start is None:
         return None

@@ -9,6 +9,7 @@ import click
 from paneproof.cli import options, output
 from paneproof.core.errors import PaneproofError
 from paneproof.core.model import Json
+from paneproof.foreman.config import not_supported
 from paneproof.usage.measure import measure
 from paneproof.usage.probe_run import Timing
 
@@ -89,6 +90,8 @@ def _show(snapshot: Json) -> None:
         if not reading["windows"]:
             table.add_row(terminal.plain(name), "", terminal.plain("unknown", "red"), "")
     terminal.show(table)
+    for name, kind in snapshot.get("unsupported_agents", {}).items():
+        terminal.show(terminal.plain(f"Skipped: {not_supported(name, kind)}."))
     for name in snapshot["failed_agents"]:
         error = snapshot["agents"][name]["error"]
         terminal.show_failure(f"{name}: {error['message']}", error["details"])

@@ -57,6 +57,7 @@ def checklist(verdicts: Iterable[Verdict]) -> Table:
     table = Table.grid(padding=(0, 1), pad_edge=True)
     table.add_column(no_wrap=True)
     table.add_column(overflow="fold")
+    helped: set[str] = set()
     for verdict in sorted(
         verdicts, key=lambda v: (isinstance(v, Refusal), not isinstance(v, Proof))
     ):
@@ -66,7 +67,9 @@ def checklist(verdicts: Iterable[Verdict]) -> Table:
             rule = verdict.rule
             head = plain(f"{rule.code} {rule.name}: ", "bold red")
             table.add_row(plain("✗", "bold red"), Text.assemble(head, plain(verdict.message)))
-            table.add_row("", Text.assemble(plain("help: ", "bold cyan"), plain(rule.help)))
+            if rule.help not in helped:
+                table.add_row("", Text.assemble(plain("help: ", "bold cyan"), plain(rule.help)))
+            helped.add(rule.help)
         else:
             table.add_row(plain("·", "dim"), plain(f"Not checked: {verdict.claim}", "dim"))
     return table
@@ -93,7 +96,7 @@ def show_error(error: PaneproofError, in_full: bool = True) -> None:
 def show_failure(message: str, details: Json) -> None:
     message = without_command(message, details)
     show(Text.assemble(plain("error: ", "bold red"), plain(message)), err=True)
-    for refusal in details.get("refusals", []):
-        show(Text.assemble(plain("help: ", "bold cyan"), plain(refusal["help"])), err=True)
+    for help in dict.fromkeys(refusal["help"] for refusal in details.get("refusals", [])):
+        show(Text.assemble(plain("help: ", "bold cyan"), plain(help)), err=True)
     if command := details.get("next"):
         show_command("next:", command, err=True)

@@ -424,8 +424,8 @@ SCREEN_CHANGED = _rule(
     "PP521",
     "screen-changed",
     "A key that was read, or a screen that differs, shows that someone has used the pane.",
-    "Look at the pane, and keep what matters. Once a key has been read there, erasing the text "
-    f"does not clear it for a recovery. {GIVE_UP}",
+    "Look at the pane, keep what matters, and erase what is typed. Once a key has been read "
+    f"there, no recovery can close it. {GIVE_UP}",
 )
 PANE_STILL_THERE = _rule(
     "PP530",

@@ -87,7 +87,8 @@ def proves(claim: str) -> Callable[[Callable[P, Answer]], Checker[P]]:
 
 
 def refusals_in(verdicts: Iterable[Verdict]) -> list[Refusal]:
-    return [verdict for verdict in verdicts if isinstance(verdict, Refusal)]
+    """Each once, though an agent's screen and its records can give the very same."""
+    return list(dict.fromkeys(verdict for verdict in verdicts if isinstance(verdict, Refusal)))
 
 
 def proofs_in(verdicts: Iterable[Verdict]) -> list[Proof]:

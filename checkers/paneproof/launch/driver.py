@@ -28,7 +28,8 @@ from paneproof.launch.binding import (
 from paneproof.launch.new_pane import AgentExited, NewPane, polls
 
 _EXIT_SECONDS = 1.0  # An agent that is exiting looks replaced until its launcher has gone too.
-_FLICKER_SECONDS = 1.0  # An idle Codex spins its title for a moment, which Herdr calls working.
+# An idle Codex spins its title for a moment, which Herdr calls working. A dying one takes seconds.
+_LAPSE_SECONDS = 5.0
 _BLIND = AgentScreen(Shows.NOTHING, "")  # A look that proves nothing allows no input.
 
 
@@ -144,12 +145,8 @@ class Driver:
 
     def put(self, text: str, *, typed: bool = False, starting: bool = False) -> None:
         """Put text in the empty composer. It holds no control character, so it submits nothing."""
-        for _ in polls(_FLICKER_SECONDS):
-            sight = self.see()
-            if sight.rest or sight.screen.shows is not Shows.EMPTY:
-                break
-        if not sight.can_take_text(starting):
-            raise self.refusal(sight)
+        if not (sight := self.see()).can_take_text(starting):
+            sight = self.await_composer(_LAPSE_SECONDS, starting=starting)
         self._may_be_starting, self._got_text_when_started = starting, not sight.screen.starting
         self._spend(sight)
         self.pane.mux.send_text(self.pane.id, text, typed=typed)

@@ -56,7 +56,6 @@ BOOTSTRAP = Policy(
         (2, shell_is_waiting),
         (2, screen.no_key_was_read),
         (2, screen.prompt_is_empty),
-        (2, snapshot.snapshot_is_untouched),
     ),
     # The foreman closes without the first two, and a retry may undo the others.
     lapsed=(

@@ -6,16 +6,14 @@ from msgspec import to_builtins
 
 from paneproof.archive.write import seal
 from paneproof.context import Context, preview
-from paneproof.core import executor, rules
+from paneproof.core import executor
 from paneproof.core.errors import HerdrError, PaneproofError, Refused
 from paneproof.core.executor import Progress, Request
 from paneproof.core.model import Json
-from paneproof.core.verdict import Refusal
 from paneproof.foreman import rows
 from paneproof.foreman.config import load_workers
 from paneproof.foreman.gate import Gate
 from paneproof.foreman.transaction import transaction
-from paneproof.screen.safe import quoted
 from paneproof.usage.advice import FAILURE_KINDS, add_recovery, resolve_command
 from paneproof.usage.requests import RetainedProbe, unbound_request
 
@@ -32,9 +30,7 @@ def resolve(agent: str, context: Context, dry_run: bool, seconds: float | None) 
     with transaction(context.paths, dry_run=dry_run):
         workers = load_workers(context.paths.config)
         gate = Gate(context.paths.state, read_only=dry_run)
-        row = next((each for each in gate.rows + gate.in_flight if each["agent"] == agent), None)
-        if row is None:
-            raise Refused([Refusal(rules.PROBE_UNKNOWN, f"No probe is named {quoted(agent)}.")])
+        row = gate.find(agent)
         if row.get("status") == "closed":
             return row | {"replayed": True}
         probe = (

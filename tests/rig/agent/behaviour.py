@@ -9,7 +9,7 @@ CHOICES = {
     "version": (OLD_CODEX, NEW_CODEX),
     "start": ("ok", "fail", "die", "hang"),
     "dialog": (None, "trust", "migration"),
-    "usage": ("ok", "second-enter", "no-limits", "dialog", "deaf"),
+    "usage": ("ok", "second-enter", "no-limits", "loading", "dialog", "deaf"),
 }
 
 

@@ -15,6 +15,7 @@ _USAGE = [
     "  Resets Jan 5 at 9am (UTC)",
 ]
 _COST = ["  Session", "  Estimated cost:         $0.0000"]
+_LOADING = ["  Loading usage data…"]
 
 
 def draw(state: State, cols: int, args: list[str]) -> Frame:
@@ -29,7 +30,7 @@ def draw(state: State, cols: int, args: list[str]) -> Frame:
     for text in state.transcript:
         body += [*hanging("❯ ", text, cols), ""]
     if state.screen == "usage":
-        rows = _COST if state.behaviour.usage == "no-limits" else _USAGE
+        rows = {"no-limits": _COST, "loading": _LOADING}.get(state.behaviour.usage, _USAGE)
         return Frame(title, body, [], ["▔" * cols, *rows, "", "  ←/→ to switch · esc to close"])
     draft = hanging("❯\u00a0", state.shown, cols)
     draft[-1] += styled("7", " ")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from . import model
 from .accounts import CERTIFICATE, CLAUDE_PLANS
-from .backend import ACCOUNT, HOUR, PORT, URL
+from .backend import ACCOUNT, PORT, URL
 
 
 class Service(ThreadingHTTPServer):
@@ -27,12 +27,9 @@ class Service(ThreadingHTTPServer):
             plan = CLAUDE_PLANS[token.rpartition("-")[2]]
             return 200, {name: {"utilization": plan[name], "resets_at": resets} for name in plan}
         if path.endswith("/wham/usage"):
-            windows = {
-                "primary_window": _window(used=37, hours=5),
-                "secondary_window": _window(used=62, hours=7 * 24),
-            }
-            limit = {"allowed": True, "limit_reached": False, **windows}
-            return 200, {"plan_type": "plus", "rate_limit": limit}
+            limits = self._orders.read()["limits"]
+            time.sleep(limits["delay"])
+            return limits["answer"]
         if not path.endswith("/accounts/check"):
             return 404, {}
         if (answer := self._await_answer()) != "ok":
@@ -81,13 +78,3 @@ class _Handler(BaseHTTPRequestHandler):
             self.end_headers()
             with context.wrap_socket(self.connection, server_side=True) as tunnel:
                 _Handler(tunnel, self.client_address, self.server)
-
-
-def _window(used, hours):
-    half = hours * HOUR // 2
-    return {
-        "used_percent": used,
-        "limit_window_seconds": hours * HOUR,
-        "reset_after_seconds": half,
-        "reset_at": int(time.time()) + half,
-    }
