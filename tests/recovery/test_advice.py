@@ -82,7 +82,8 @@ def test_a_person_sees_the_verdict_the_help_and_a_command_on_one_line(fleet, fai
     shown = fleet.run("status", "--format", "text").stdout
     row = ["1", "dispatch", "billing", failed["dispatch"], failed["pane_id"], "preserved"]
     assert shown.splitlines()[1].split() == row
-    assert all(word in shown for word in ("[PP521]", "help: ", "next: paneproof dismiss"))
+    give_up = f"paneproof dismiss --state {fleet.state} --close {failed['dispatch']}"
+    assert all(word in shown for word in ("[PP521]", "help: ", give_up, "next: herdr pane read"))
 
 
 def test_a_person_is_told_that_the_state_is_missing(fleet):

@@ -1,5 +1,7 @@
 """Probes of the real Codex and Claude Code, offline, beside a mock backend."""
 
+import re
+
 import pytest
 
 from rig import BestHerdr
@@ -130,7 +132,8 @@ def test_work_that_was_cleared_from_the_screen_is_kept(stage, version):
     interrupt(lab)
     lab.probe.press("ctrl+l")
     lab.server.wait_for(lambda: "Conversation interrupted" not in lab.probe.screen())
-    lab.server.wait_for(lambda: "has held a conversation" in lab.probe_preserved().error["message"])
+    lab.server.wait_for(lambda: lab.probe_preserved().codes == ["PP614"])
+    assert re.search("has held|names a conversation", lab.probe_preserved().error["message"])
     assert lab.tap.closes == []
 
 

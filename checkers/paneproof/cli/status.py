@@ -50,7 +50,7 @@ def _show(items: list[Json]) -> None:
     for number, item in enumerate(items, 1):
         terminal.show("", plain(f"{number}. ", f"bold {_colour(item)}") + plain(_reason(item)))
         for advice in dict.fromkeys(refusal["help"] for refusal in item["refusals"]):
-            terminal.show(plain("help: ", "bold") + plain(advice))
+            terminal.show_command("help:", advice, style="")
         if item["next"]:
             terminal.show_command("next:", item["next"])
     if any(BLANKS["source"] in (item["next"] or "") for item in items):
