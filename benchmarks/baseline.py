@@ -1,4 +1,4 @@
-"""A stand-in for herdr-foreman, to time against. It is not the foreman.
+"""The foreman's way of doing each job, to time against. It is not herdr-foreman itself.
 
 It loads the same files and makes the foreman's documented calls, in their order and with their
 pauses, through the `herdr` executable. It covers only runs that succeed or are refused for what

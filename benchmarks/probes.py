@@ -27,12 +27,13 @@ def three_windows(server, program, state, config):
 
 
 def bare_windows(server):
-    """The floor: start three agents, wait until Herdr calls them idle, and close them."""
+    """The floor: start three agents, wait until each shows its status row, and close them."""
     start, panes = time.perf_counter(), [server.open(cwd=server.project) for _ in "abc"]
-    arguments = tier_arguments("codex", CODEX["tiers"]["coordination"])
+    tier = CODEX["tiers"]["coordination"]
     for name, pane in zip("abc", panes, strict=True):
-        pane.call("agent.start", name=name, kind="codex", args=arguments)
-    server.wait_for(lambda: all(pane.get()["agent_status"] == "idle" for pane in panes))
+        pane.call("agent.start", name=name, kind="codex", args=tier_arguments("codex", tier))
+    for pane in panes:
+        pane.await_text(f"{tier['effort']} · ")
     for pane in panes:
         pane.call("pane.close")
     return time.perf_counter() - start
@@ -53,12 +54,12 @@ def run():
     with real_herdr(codex=codex) as server:
         workers = [CODEX | {"name": name} for name in "abc"]
         first = side_by_side(lambda p: three_windows(server, p, *new_files(server, workers)), 3)
-        yield row(f"`measure`, three windows of Codex {version}, new state", *first, "3x")
+        yield row(f"`measure`, three windows of Codex {version}, new state", *first, "5x")
         files = {tuple(program): new_files(server, workers) for program in (OURS, BASELINE)}
         both = side_by_side(lambda p: three_windows(server, p, *files[tuple(p)]), 4)
-        yield row("The same, from the second run on", *(each[1:] for each in both), "3x")
+        yield row("The same, from the second run on", *(each[1:] for each in both), "5x")
         bare = [bare_windows(server) for _ in range(3)]
-        yield floor("Herdr's three starts and closes alone", bare)
+        yield floor("three starts and closes of Codex alone", bare)
     with real_herdr() as server:
         server.install("codex", dialog="trust")
         yield row("One `resolve-probe`", *side_by_side(lambda p: resolution(server, p), 5), "1x")

@@ -102,16 +102,27 @@ def bare_closes(server):
         return time.perf_counter() - start
 
 
+def each_pane(server, panes):
+    """The seconds that `status`, and then the recovery, take for each failed pane."""
+    with failed_panes(server, panes) as scene:
+        commands = scene.arguments("status"), scene.reconcile_arguments()
+        return [cost(server, [*OURS, *command]).seconds / panes for command in commands]
+
+
 def run():
     with real_herdr() as server:
         yield from gaps(server, "Gap", 40)
         with children([sys.executable, "-c", "while True: pass"], 2 * os.cpu_count()):
             yield from gaps(server, "Gap with 2 busy processes for each core", 30)
             yield stalls(server)
-        yield row("20 failed panes", *side_by_side(lambda p: batch(server, p), 7), "5x")
+        yield row("20 failed panes", *side_by_side(lambda p: batch(server, p), 7), "4x")
         yield floor("Herdr's 20 closes alone", [bare_closes(server) for _ in range(7)])
+        few, many = ([each_pane(server, panes) for _ in range(3)] for panes in (20, 200))
+        for index, job in enumerate(("`status`", "Recovery")):
+            times = ([each[index] for each in runs] for runs in (many, few))
+            yield row(f"{job}, for each of 200 failed panes against each of 20", *times, "1x")
         yield row("One recovery", *side_by_side(lambda p: one(server, p).seconds, 40), "1x")
-        imports = [sys.executable, "-c", "import click, jsonschema_rs, psutil"]
+        imports = [sys.executable, "-c", "import click, jsonschema_rs, msgspec, psutil"]
         yield floor("Python and our libraries", [cost(server, imports).seconds for _ in range(20)])
         with children(["sleep", "600"], 1000):
             timed = side_by_side(lambda p: one(server, p).seconds, 15)

@@ -7,8 +7,6 @@ from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-import jsonschema_rs
-
 from paneproof.core import rules
 from paneproof.core.model import Json
 from paneproof.core.verdict import Place, Refusal
@@ -58,6 +56,8 @@ def _bundled(name: str) -> Any:
 
 @cache
 def _validator(name: str) -> Any:
+    import jsonschema_rs  # A command that finds no file to read need not load it.
+
     return jsonschema_rs.Draft202012Validator(_bundled(name))
 
 
