@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     )
     from paneproof.dismissal import dismiss, dismiss_many
     from paneproof.overview import status
+    from paneproof.panes.closed import Receipt, closed, scrollback
     from paneproof.panes.closing import check, close, sweep
-    from paneproof.panes.history import Receipt, closed, scrollback
     from paneproof.panes.pins import pin, unpin
     from paneproof.panes.restoring import Restored, restore
     from paneproof.panes.result import PaneResult, PaneVerdict
@@ -74,7 +74,7 @@ _HOMES = {
     "recovery.capture": ("capture",),
     "dismissal": ("dismiss", "dismiss_many"),
     "panes.closing": ("check", "close", "sweep"),
-    "panes.history": ("Receipt", "closed", "scrollback"),
+    "panes.closed": ("Receipt", "closed", "scrollback"),
     "panes.pins": ("pin", "unpin"),
     "panes.restoring": ("Restored", "restore"),
     "panes.result": ("PaneResult", "PaneVerdict"),

@@ -1,4 +1,4 @@
-"""What every job is given: the files, the way to Herdr, and the time."""
+"""What every job is given: the files, the servers, and the time."""
 
 import os
 import shlex
@@ -21,7 +21,11 @@ StrPath = str | os.PathLike[str]
 
 
 class Context:
-    """The global options. A server that is left out is found by its own program's rules."""
+    """The global options. A server that is left out is found by its own program's rules.
+
+    `socket` is Herdr's, and `herdr_bin` a program to ask for that socket. `now` is the time to
+    record, with its offset. `trace` gets a line for each call to a server.
+    """
 
     def __init__(
         self,

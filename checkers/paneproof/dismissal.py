@@ -17,7 +17,7 @@ from paneproof.recovery.dispatch_rows import settle_members
 from paneproof.recovery.words import checked_reason
 
 DEFAULT_REASON = "The pane is gone."
-Outcome = Json | PaneproofError
+Dismissal = Json | PaneproofError
 
 
 def dismiss(
@@ -40,7 +40,7 @@ def dismiss(
 
 
 def dismiss_many(
-    names: Sequence[str] | None,
+    names: str | Sequence[str] | None,
     context: Context | None = None,
     *,
     reason: str = DEFAULT_REASON,
@@ -51,6 +51,7 @@ def dismiss_many(
     Returns for each its `dispatch`, and either its dismissal or an error's keys.
     """
     context, reason = context or Context(), checked_reason(reason)
+    names = [names] if isinstance(names, str) else names
     outcomes = _dismiss(context, dispatches_named(context, names, close), reason, close)
     return [
         {"dispatch": name, **end.as_json()} if isinstance(end, PaneproofError) else end
@@ -79,9 +80,9 @@ def _our_state(context: Context) -> State:
     return state
 
 
-def _dismiss(context: Context, names: list[str], reason: str, close: bool) -> dict[str, Outcome]:
+def _dismiss(context: Context, names: list[str], reason: str, close: bool) -> dict[str, Dismissal]:
     closes = _close_panes(context, names) if close else {}
-    outcomes: dict[str, Outcome] = {}
+    outcomes: dict[str, Dismissal] = {}
     with transaction(context.paths):
         state = _our_state(context)
         for name in names:

@@ -24,11 +24,11 @@ from paneproof.foreman.paths import canonical
 from paneproof.foreman.rows import pane_id_of
 from paneproof.foreman.state import LiveState
 from paneproof.host import files
+from paneproof.host.processes import birth_of
 from paneproof.launch.binding import agent_process
 from paneproof.panes.judge import Judge
 from paneproof.panes.result import PaneResult, PaneVerdict
 from paneproof.recovery import folder, next_steps, unsettled
-from paneproof.recovery.earlier import birth_of
 from paneproof.recovery.gather import gather
 from paneproof.recovery.reconcile import prove
 from paneproof.usage.advice import resolve_command

@@ -229,6 +229,7 @@ PLANNED = {
     "once": [cron(recurring=False)],
     "once-overdue-after-a-sleep": [cron(recurring=False, nextFireAt=NOW - 60_000)],
     "carried-over-clear": [carry(otherArmed=[TASK])],
+    "of-unknown-age": [carry(otherArmed=[{"id": "a1", "recurring": True, "maxAgeMs": HOUR}])],
     "carried-over-compact-and-resume": [carry(EARLIER, tasks=[TASK])],
     "wake-up": [wake_up()],
     "wake-up-carried": [carry(wakeup={"scheduledFor": NOW + HOUR})],

@@ -15,6 +15,7 @@ import psutil
 import pytest
 from msgspec.structs import replace
 
+from paneproof.agents.base import Damaged
 from paneproof.agents.codex_records import holder_of, read_records
 from paneproof.core.model import Caller, Look, Pane, Registration, Session, Subject, Unknown, Work
 from paneproof.host import processes
@@ -109,7 +110,10 @@ def read(pid, title="", reported=None, dropped=()):
     agent = reported and Registration("p", session=Session("herdr:codex", "codex", "id", reported))
     pane = Pane("p", "t", "w", "", "", title, 24, pid, pid, False, agent=agent)
     look = Look(Subject("", "p"), (), (process,), Caller((), None, ""), pane, Unknown("unread"))
-    return read_records(process, look)
+    try:
+        return read_records(process, look)
+    except Damaged as error:  # as the observer does
+        return Unknown(str(error))
 
 
 def ids(records):

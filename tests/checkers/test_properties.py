@@ -12,7 +12,7 @@ from paneproof.core.model import File
 from paneproof.core.verdict import Proof, refusals_in
 from paneproof.recovery.checks.prompt import OUR_ENDING, prompt_hash
 from paneproof.recovery.checks.snapshot import failure_in
-from paneproof.recovery.policy import BOOTSTRAP
+from paneproof.recovery.policy import FAILED_START
 from paneproof.recovery.readings import readings
 
 ERROR = "Error: account/read failed: workspace routing discovery failed (code -32603)"
@@ -88,7 +88,7 @@ def case_of(evidence):
 
 
 def codes(case):
-    return {refusal.rule.code for refusal in refusals_in(BOOTSTRAP.check_files(case))}
+    return {refusal.rule.code for refusal in refusals_in(FAILED_START.check_files(case))}
 
 
 def test_the_hash_has_the_foremans_framing():
@@ -98,7 +98,7 @@ def test_the_hash_has_the_foremans_framing():
 
 @given(prompts(), widths)
 def test_any_prompt_path_and_width_is_accepted(case_of, prompt, columns):
-    verdicts = BOOTSTRAP.check_files(case_of(prompt, columns))
+    verdicts = FAILED_START.check_files(case_of(prompt, columns))
     assert [verdict for verdict in verdicts if not isinstance(verdict, Proof)] == []
 
 
@@ -163,5 +163,5 @@ def test_a_mangled_snapshot_gets_a_verdict_from_every_checker(evidence, cuts):
     text = case.snapshot.content.decode()
     for at, length, inserted in cuts:
         text = text[:at] + inserted + text[at + length :]
-    verdicts = BOOTSTRAP.check(replace(case, snapshot=File("/x", text.encode(), 2e9)), look)
+    verdicts = FAILED_START.check(replace(case, snapshot=File("/x", text.encode(), 2e9)), look)
     assert refusals_in(verdicts) or all(isinstance(verdict, Proof) for verdict in verdicts)

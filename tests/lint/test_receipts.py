@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from paneproof.archive.write import seal
-from paneproof.recovery.policy import BOOTSTRAP
+from paneproof.recovery.policy import FAILED_START
 from scene import editing, load, run
 
 RECEIPTS = {
@@ -59,7 +59,7 @@ def test_a_real_recovery_is_proved_again_after_its_pane_and_files_are_gone(scene
     shutil.rmtree(scene.worker.folder)
     done = run("lint", scene.state, "--format", "json")
     _, receipt = done.result["checked"]
-    obligations = BOOTSTRAP.files + BOOTSTRAP.pane + BOOTSTRAP.present
+    obligations = FAILED_START.files + FAILED_START.pane + FAILED_START.present
     assert {checker.name for checker in obligations} < set(receipt["proved"])
     assert receipt["not_checked"] == []
 

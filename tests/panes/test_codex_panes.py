@@ -4,6 +4,7 @@ Starting Codex is slow, so each test walks one through several states.
 """
 
 import json
+import shutil
 import sys
 import time
 from pathlib import Path
@@ -159,6 +160,16 @@ def test_each_kind_of_work_has_its_own_reason(start, version, arguments):
     pane.press("ctrl+_")
     pane.await_text("for side")
     settles(pane, "PP812 a side conversation")
+
+
+def test_a_conversation_whose_files_were_all_deleted_is_not_taken_for_none(start):
+    server = start(NEWEST)
+    pane = launch(server)
+    pane.ask("Review the ledger.")
+    settles(pane)
+    for name in ("sessions", "thread-writer-locks"):
+        shutil.rmtree(home_of(server) / name)
+    assert (run("close", pane.id).status, pane.is_open) == (1, True)
 
 
 def test_a_pane_is_judged_by_its_own_conversation_and_the_daemon_outlives_it(start):

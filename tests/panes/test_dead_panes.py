@@ -51,6 +51,14 @@ def test_a_program_that_only_closed_its_terminal_is_not_dead(desk):
     assert lives(pane.pid)
 
 
+def test_a_pane_that_a_job_elsewhere_is_feeding_is_not_dead(desk):
+    """tmux calls it dead, since it has no process."""
+    feeder = desk.shell()
+    feeder.submit(f"sleep 600 | {desk.server.binary} split-window -dI")
+    [fed] = desk.server.wait_for(lambda: set(desk.panes) - {feeder.id})
+    assert desk.pane_preserved(desk.pane(fed))[0] == ["PP510", "PP520"]
+
+
 def test_a_pane_that_is_respawned_after_the_proof_stays(desk):
     pane = dead(desk, "true")
     respawn = "respawn-pane", "-t", pane.id, "sleep 600"

@@ -94,6 +94,12 @@ def test_the_foremans_default_state_claims_without_being_named(stage, home):
     assert summary(scene.checked(scene.shell())) == ("closable",)
 
 
+def test_a_foreman_in_its_old_home_keeps_herdrs_panes(stage, home):
+    pane = stage().shell()
+    (home / ".local/state/teamlead").mkdir(parents=True)
+    assert summary(printed(run("close", pane.id), "panes")[0]) == ("preserved", "PP804")
+
+
 def test_a_state_that_cannot_be_read_keeps_herdrs_panes_and_not_those_of_tmux(stage, home):
     herdr, tmux = stage(BestHerdr), stage(Tmux)
     state = home / ".local/state/paneproof/state.json"

@@ -182,17 +182,25 @@ def test_a_job_of_an_outer_shell_counts(desk):
 
 @pytest.mark.parametrize(
     ("script", "verdict"),
-    [("cd /tmp && bash", "closable"), ("bash; make deploy", "preserved")],
+    [
+        ("cd /tmp && bash", "closable"),
+        ("bash; make deploy", "preserved"),
+        ("exec bash deploy.sh -c prod", "preserved"),
+        (". ./deploy.sh && true", "preserved"),
+        (". ./deploy.sh; exec bash", "preserved"),
+    ],
 )
 def test_a_script_around_a_shell_must_have_nothing_left_to_run(stage, script, verdict):
     desk = stage(Tmux)
+    (desk.server.home / "deploy.sh").write_text("bash\nmake deploy\n")
     pane = desk.server.open(command=["sh", "-c", script])
     pane.await_prompt()
     assert desk.checked(pane)["verdict"] == verdict
 
 
-def test_a_command_that_waits_behind_a_nested_shell_is_work(desk):
-    pane = desk.shell("zsh; make deploy")
+@pytest.mark.parametrize("line", ["zsh; make deploy", "bash --rcfile ~/.bashrc && make deploy"])
+def test_a_command_that_waits_behind_a_nested_shell_is_work(desk, line):
+    pane = desk.shell(line)
     assert desk.pane_preserved(pane)[0] == ["PP805"]
 
 

@@ -10,6 +10,11 @@ from paneproof.core.model import Command, Json, Pane, Pending, Process, Role, St
 
 _MAX_ROW = 1000  # wider than any terminal; it bounds the work that a pattern can do
 _PLAIN_VALUE = r"[\w./:\[\]=@,-]{1,128}"
+OPEN_TURN = Pending(Work.TURN, "is in the middle of a turn")
+
+
+class Damaged(OSError):
+    """An agent's record cannot be read, or has a shape that we do not know."""
 
 
 class Agent:
@@ -22,7 +27,7 @@ class Agent:
     banner: ClassVar[str | None] = None  # a pattern for the first rows of its transcript
     starter: ClassVar[Json]  # its worker kind in a starter config, less what `markers` gives
     probe_env: ClassVar[Mapping[str, str]] = {}
-    # Whether a module `<kind>_records` has `read_records(process, look) -> Records | Unknown`.
+    # If it keeps records, a module `<kind>_records` reads them. See `agents.RecordsReader`.
     has_records: ClassVar[bool] = False
     config_variable: ClassVar[str] = ""  # the one that names its config folder
     prunes_conversations: ClassVar[bool] = False  # If so, an archive keeps each as well.
@@ -91,7 +96,7 @@ class Agent:
     def work_shown(self, screen: AgentScreen) -> list[Pending]:
         """The signs of work around its empty composer."""
         near = "\n".join([*[row for row in screen.above if row.strip()][-4:], screen.footer])
-        return [Pending(Work.TURN, "is in the middle of a turn")] * ("esc to interrupt" in near)
+        return [OPEN_TURN] if "esc to interrupt" in near else []
 
     def is_standing_helper(self, child: Process) -> bool:
         """Whether a child only serves the agent, as an MCP or language server on its pipes does."""

@@ -8,7 +8,7 @@ from typing import ClassVar
 from msgspec.structs import replace
 
 from paneproof.agents import claude_limits
-from paneproof.agents.base import Agent
+from paneproof.agents.base import OPEN_TURN, Agent
 from paneproof.agents.composer import AgentScreen, Composer, Markers
 from paneproof.agents.limits import Usage
 from paneproof.core.model import Command, Json, Pending, Role, Work
@@ -117,7 +117,7 @@ class Claude(Agent):
             shown.append(Pending(Work.QUEUED, "has a prompt in its queue"))
         # Only the footer counts, since a reply above the composer can hold any words.
         if "esc to interrupt" in footer:
-            shown.append(Pending(Work.TURN, "is in the middle of a turn"))
+            shown.append(OPEN_TURN)
         if re.search(rf"{_MODE}(?: \(.*?\))? · \d|↓ to manage", footer):
             shown.append(Pending(Work.BACKGROUND, "shows a task in the background"))
         elif not _has_room_for_tasks(footer):

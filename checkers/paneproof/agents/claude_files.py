@@ -13,6 +13,7 @@ import msgspec
 import psutil
 from msgspec import Meta, Struct
 
+from paneproof.agents.base import Damaged
 from paneproof.core.errors import Refused
 from paneproof.core.model import File
 from paneproof.host import files
@@ -20,10 +21,6 @@ from paneproof.screen.safe import quoted
 
 T = TypeVar("T")
 Time = Annotated[float, Meta(ge=0, le=1e15)]
-
-
-class Damaged(OSError):
-    """A record cannot be read, or has a shape that we do not know."""
 
 
 class Owner(Struct, rename="camel"):
@@ -45,7 +42,7 @@ class Holder(Owner):
     session_id: Annotated[str, Meta(pattern=r"^[0-9a-fA-F]{8}-[0-9a-fA-F-]{27}\Z")]
 
 
-class Session(Holder):
+class SessionFile(Holder):
     """`sessions/<pid>.json`."""
 
     kind: Literal["interactive"]

@@ -12,12 +12,13 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct, field
 
-from paneproof.agents.claude_files import Damaged, Task, Time, parsed, shaped
+from paneproof.agents.base import Damaged
+from paneproof.agents.claude_files import Task, Time, parsed, shaped
 from paneproof.host import lines
 
 # Inside a text the quotes would be escaped, so no prompt and no output can match these.
 _PLANNING = (b'"humanSchedule"', b'"scheduledFor"', b'"session_cron_carry"', b'"goal_status"')
-_ENDING = (b'"scheduled_task_fire"', b'"toolUseResult":{"id"', b'"toolUseResult":{"jobs"')
+_CANCELLING = (b'"scheduled_task_fire"', b'"toolUseResult":{"id"', b'"toolUseResult":{"jobs"')
 _MODEL_COMMAND = r"(?s)<command-name>/model<.*<command-args>(.+)</command-args>"
 
 
@@ -77,7 +78,7 @@ class Plans:
         self.has_goal = False
         self._path, self._started, self._is_fork = path, started, is_fork
         if next(lines.containing(path, *_PLANNING), None):  # Most logs need no second pass.
-            for line in _parse(lines.containing(path, *_PLANNING, *_ENDING), path):
+            for line in _parse(lines.containing(path, *_PLANNING, *_CANCELLING), path):
                 self._take(line)
 
     def _take(self, line: _Line) -> None:

@@ -9,8 +9,9 @@ from collections.abc import Iterator
 
 import psutil
 
+from paneproof.agents.base import OPEN_TURN
 from paneproof.agents.claude import AGENT, RESUMING
-from paneproof.agents.claude_files import Holder, Owner, SavedTasks, Session, Task, Team, read
+from paneproof.agents.claude_files import Holder, Owner, SavedTasks, SessionFile, Task, Team, read
 from paneproof.agents.claude_log import Ending, Plans, read_ending
 from paneproof.core.model import (
     Conversation,
@@ -43,7 +44,7 @@ def read_records(process: Process, look: Look) -> Records | Unknown:
     if _has_a_live_lead(config, arguments):  # A teammate writes no record of its session.
         lead = Pending(Work.TEAM, "is a teammate whose lead is alive")
         return Records(process.pid, was_used=True, pending=(lead,))
-    session = read(os.path.join(config, "sessions", f"{process.pid}.json"), Session)
+    session = read(os.path.join(config, "sessions", f"{process.pid}.json"), SessionFile)
     if not (session and session.pid == process.pid and session.is_alive):
         return Unknown(f"Claude Code has no record of process {process.pid} in {config}.")
 
@@ -86,7 +87,7 @@ def _now() -> float:
     return time.time() * 1000
 
 
-def _find_log(config: str, session: Session) -> str | None:
+def _find_log(config: str, session: SessionFile) -> str | None:
     """None also if it lacks the latest prompt, as it does when the disk is full."""
     projects, name = os.path.join(config, "projects"), f"{session.session_id}.jsonl"
     path = os.path.join(projects, re.sub("[^A-Za-z0-9]", "-", session.cwd), name)
@@ -99,7 +100,7 @@ def _find_log(config: str, session: Session) -> str | None:
     return path if status.st_size and is_current else None
 
 
-def _doing(session: Session, ending: Ending) -> Iterator[Pending]:
+def _doing(session: SessionFile, ending: Ending) -> Iterator[Pending]:
     if session.status == "waiting":
         yield Pending(Work.DIALOG, "waits for an answer")
     elif session.status == "shell":
@@ -107,21 +108,21 @@ def _doing(session: Session, ending: Ending) -> Iterator[Pending]:
     elif session.status == "busy" and ending.awaits_subagents:
         yield Pending(Work.BACKGROUND, "runs a subagent in the background")
     elif session.status == "busy":
-        yield Pending(Work.TURN, "is in the middle of a turn")
+        yield OPEN_TURN
     if session.parked_job_id:
         yield Pending(Work.BACKGROUND, "has moved its conversation to a background session")
     if session.bridge_session_id:
         yield Pending(Work.REMOTE, "has remote control on")
 
 
-def _planned(session: Session, plans: Plans | None) -> Iterator[Pending]:
+def _planned(session: SessionFile, plans: Plans | None) -> Iterator[Pending]:
     # The clock alone cannot say what is spent, since a machine that has slept runs it late.
     has_rested = _now() - session.status_updated_at > _FIRING
     spent_until = session.status_updated_at - _FIRING if has_rested else session.started_at
 
     def is_pending(task: Task) -> bool:
         if task.recurring:
-            return _now() < task.created_at + (task.max_age_ms or math.inf)
+            return _now() < (task.created_at or math.inf) + (task.max_age_ms or math.inf)
         return (task.next_fire_at or math.inf) > spent_until
 
     if any(map(is_pending, [*(plans.tasks.values() if plans else ()), *_saved_tasks(session)])):
@@ -132,7 +133,7 @@ def _planned(session: Session, plans: Plans | None) -> Iterator[Pending]:
         yield Pending(Work.GOAL, "has a goal that is not met")
 
 
-def _saved_tasks(session: Session) -> list[Task]:
+def _saved_tasks(session: SessionFile) -> list[Task]:
     """The project's saved schedules, whoever made them, if this process is the one to run them."""
     stem = os.path.join(session.cwd, ".claude", "scheduled_tasks")
     saved = read(f"{stem}.json", SavedTasks)
@@ -148,7 +149,7 @@ def _has_a_live_lead(config: str, arguments: list[str]) -> bool:
     return team is not None and team.lead_process.is_alive
 
 
-def _teammates(config: str, session: Session) -> Iterator[Pending]:
+def _teammates(config: str, session: SessionFile) -> Iterator[Pending]:
     """A lead writes its team's file, so an older file is not its own, and may be in any shape."""
     for path in glob.glob(os.path.join(glob.escape(config), "teams", "*", "config.json")):
         is_recent = os.path.getmtime(path) * 1000 >= session.started_at - _CLOCK_SLACK
@@ -157,7 +158,8 @@ def _teammates(config: str, session: Session) -> Iterator[Pending]:
             others = (each for each in team.members if each.agent_id != team.lead_agent_id)
             # A member from before a resume is alive only if it has a process of its own.
             if any(
-                each.joined_at >= session.started_at or processes.naming(each.agent_id, AGENT.kind)
+                each.joined_at >= session.started_at
+                or processes.agent_with_argument(each.agent_id, AGENT.kind)
                 for each in others
             ):
                 yield Pending(Work.TEAM, "leads a team that has not shut down")

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from paneproof.agents import codex_command, codex_usage
-from paneproof.agents.base import Agent
+from paneproof.agents.base import OPEN_TURN, Agent
 from paneproof.agents.composer import AgentScreen, Composer, Markers, Shows
 from paneproof.agents.limits import Usage
 from paneproof.core.model import Command, Json, Pane, Pending, Process, Role, Work
 from paneproof.screen.flat import flat
 from paneproof.screen.styles import Row
 
-OPEN_TURN = Pending(Work.TURN, "is in the middle of a turn")
 QUEUED_PROMPT = Pending(Work.QUEUED, "has a prompt that waits to be sent")
 BACKGROUND_COMMAND = Pending(Work.BACKGROUND, "has a command running in the background")
 # It has a composer of its own, so one of the two is out of sight. Some releases do not save it.

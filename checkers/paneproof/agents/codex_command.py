@@ -27,8 +27,8 @@ SAFE_OPTIONS = frozenset(
 )
 _SAFE_KEYS = {*_PERMISSION_KEYS, "model", "model_reasoning_effort", "model_reasoning_summary"}
 _SAFE_KEYS |= {"model_verbosity", "model_provider", "service_tier", "web_search"}
-_TAKES_A_VALUE = {*SAFE_OPTIONS, *CONFIG, "-i", "--image", "--env"}
-_TAKES_A_VALUE |= {"--remote", "--remote-auth-token-env"}
+TAKES_A_VALUE = {*SAFE_OPTIONS, *CONFIG, "-i", "--image", "--env"}
+TAKES_A_VALUE |= {"--remote", "--remote-auth-token-env"}
 # `resume` and `fork` are the only subcommands that lead to the ordinary composer.
 _OTHER_SUBCOMMANDS = re.compile(
     r"a|e|agents|app|apply|archive|cloud|completion|debug|delete|doctor|exec|features|help|login"
@@ -109,7 +109,7 @@ def _paired(arguments: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
     words = filter(None, arguments)
     for word in words:
         name, has_value, value = word.partition("=")
-        if name in _TAKES_A_VALUE:
+        if name in TAKES_A_VALUE:
             yield name, [value if has_value else next(words, "")]
         else:
             yield word, []

@@ -15,7 +15,7 @@ from typing import Any
 
 import psutil
 
-from paneproof.agents.codex_log import Damaged
+from paneproof.agents.base import Damaged
 from paneproof.agents.codex_ties import Thread
 from paneproof.checks.commands import read_command
 from paneproof.core.model import Role

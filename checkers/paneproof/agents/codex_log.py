@@ -8,15 +8,13 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 from msgspec import Raw, Struct
 
+from paneproof.agents.base import Damaged
+
 T = TypeVar("T")
 
 _TURN_ENDS = ("task_complete", "turn_aborted")
 _RUNNING_SCRIPT = re.compile(rb'"Script running with cell ID (\d+)')
 _AWAITED_SCRIPT = re.compile(rb'\\"cell_id\\": *(?:\\")?(\d+)')
-
-
-class Damaged(Exception):
-    """A record is damaged, or has a shape that we do not know. The message says how."""
 
 
 class Settings(Struct, frozen=True):

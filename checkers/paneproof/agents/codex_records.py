@@ -13,16 +13,15 @@ from itertools import islice
 from typing import TypeVar
 
 from paneproof.agents import codex_log
+from paneproof.agents.base import OPEN_TURN, Damaged
 from paneproof.agents.codex import (
     AGENT,
     BACKGROUND_COMMAND,
-    OPEN_TURN,
     QUEUED_PROMPT,
     SIDE_CONVERSATION,
 )
 from paneproof.agents.codex_command import folder_in, options_to_resume
 from paneproof.agents.codex_home import Home, Running, all_running
-from paneproof.agents.codex_log import Damaged
 from paneproof.agents.codex_ties import Clues, Thread, may_be_shown
 from paneproof.core.model import (
     TIME_STEP,
@@ -58,14 +57,13 @@ def read_records(process: Process, look: Look) -> Records | Unknown:
     codex = Running(process.pid)
     home = Home(codex)
     config_folder = str(home.path) if codex.environment.get(AGENT.config_variable) else None
-    if home.is_blank and not codex.loaded:
+    # A daemon goes on with a conversation whose files were deleted.
+    sharers = (each for each in all_running() if each.home == home.path)
+    if home.is_blank and not (codex.loaded or any(e.command.role is Role.DAEMON for e in sharers)):
         return Records(process.pid, False, active_at=codex.started, config_folder=config_folder)
-    try:
-        if not (holder := codex if codex.loaded else home.daemon()):
-            return Unknown("Codex holds no conversation itself, and its daemon is not running.")
-        return _Reading(look, codex, holder, home).records(config_folder)
-    except Damaged as error:
-        return Unknown(f"The records of Codex cannot be read: {error}.")
+    if not (holder := codex if codex.loaded else home.daemon()):
+        return Unknown("Codex holds no conversation itself, and its daemon is not running.")
+    return _Reading(look, codex, holder, home).records(config_folder)
 
 
 def holder_of(conversation: Conversation, records: Records) -> int | None:

@@ -11,11 +11,11 @@ from paneproof.core.verdict import Unchecked, Verdict
 from paneproof.launch.policy import LAUNCH
 from paneproof.launch.unused import UNUSED_AGENT
 from paneproof.panes.policy import ANY_PANE
-from paneproof.recovery.policy import BOOTSTRAP
+from paneproof.recovery.policy import FAILED_START
 from paneproof.usage.policy import PROBE
 
 POLICIES: dict[str, Policy[Any]] = {
-    policy.name: policy for policy in (ANY_PANE, BOOTSTRAP, PROBE, LAUNCH, UNUSED_AGENT)
+    policy.name: policy for policy in (ANY_PANE, FAILED_START, PROBE, LAUNCH, UNUSED_AGENT)
 }
 
 

@@ -62,16 +62,14 @@ def pending_work(pending: Sequence[Pending], title: str) -> Refusal | None:
 
 def with_standing_helpers(look: Look, process: Process) -> set[int]:
     """The ids of the agent, and of the processes below it that only serve it."""
-    assert process.command.agent
-    agent, table = agents.get(process.command.agent), look.at_stake
+    agent, table = agents.of_process(process), look.at_stake
     jobs = look.records.jobs if isinstance(look.records, Records) else ()
     helpers = [
         child.pid
         for child in table
         if child.parent == process.pid
         and child.pid not in jobs
-        # Until it execs, a fork has the agent's own command line.
-        and (agent.is_standing_helper(child) or child.command == process.command)
+        and (agent.is_standing_helper(child) or _is_a_fresh_fork(child, process))
     ]
     session_of = {each.pid: each.session for each in table}
     served = [
@@ -82,6 +80,11 @@ def with_standing_helpers(look: Look, process: Process) -> set[int]:
         and (each.pid in helpers or each.session == session_of.get(each.parent))
     ]
     return {process.pid, *family(table, helpers).intersection(served)}
+
+
+def _is_a_fresh_fork(child: Process, agent: Process) -> bool:
+    """It has not left the agent's process group or its command line, as any job of its does."""
+    return (child.command, child.group) == (agent.command, agent.group)
 
 
 def _is_browser(process: Process) -> bool:

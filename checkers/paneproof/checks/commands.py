@@ -16,7 +16,8 @@ _RUNS_A_COMMAND = r"-[A-Za-z]*c[A-Za-z]*|--command.*"
 # Programs that run one other, and then exit.
 _LAUNCHERS = {"caffeinate", "npx", "bunx", "pnpx", "time", "timeout", "systemd-inhibit"}
 _RUNTIMES = {"node", "bun"}
-_SETS_UP = {"cd", "export", "unset", "source", "."}
+_SETS_UP = {"cd", "export", "unset"}
+_RUNS_MORE = {"eval", "source", "."}  # Each of these can run any number of commands.
 _MAX_SCRIPT = 1 << 17  # characters, which is all that Linux allows one argument
 _GIT_STATUS = r"(.*/)?gitstatusd(-[\w.-]+)? (.* )?-G v?\d\S*( .*)?"
 
@@ -38,7 +39,8 @@ def read_command(argv: Sequence[str]) -> Command:
 
 def _is_interactive_shell(argv: Sequence[str]) -> bool:
     names = [basename(word).lstrip("-") for word in argv[:2]]
-    start = 2 if names[1:] == ["xonsh"] else 1  # xonsh runs under Python
+    program_is_python = names[0].lower().startswith("python")
+    start = 2 if names[1:] == ["xonsh"] and program_is_python else 1
     if names[start - 1] not in _SHELLS:
         return False
     arguments = iter(argv[start:])
@@ -54,7 +56,9 @@ def _is_launcher(argv: Sequence[str]) -> bool:
     program, *rest = [basename(word) for word in argv[:2]]
     if program in _RUNTIMES and rest:  # npm installs a script that starts the agent's binary.
         return agents.of_program(rest[0].removesuffix(".js")) is not None
-    if program.lstrip("-") in _SHELLS and len(argv) > 2 and re.fullmatch(r"-[il]*c[il]*", argv[-2]):
+    # After the name of a script, `-c` would be that script's own option.
+    has_command = len(argv) > 2 and re.fullmatch(r"-[il]*c[il]*", argv[-2])
+    if has_command and _is_interactive_shell(argv[:-2]):
         return _runs_one_program(argv[-1])
     # npx writes its whole command line into its title.
     return program in _LAUNCHERS or " ".join(argv).startswith("npm exec ")
@@ -78,7 +82,9 @@ def _runs_one_program(script: str) -> bool:
     except ValueError:
         return False
     commands = list(dropwhile(lambda words: words[0] in _SETS_UP, filter(None, commands)))
+    if any(words[0] in _RUNS_MORE for words in commands):
+        return False
     if len(commands) == 2:
         last = [word.replace("$SHELL", "sh") for word in commands[1] if word != "exec"]
         return bool(last) and _is_interactive_shell(last)
-    return len(commands) == 1 and commands[0][0] != "eval"
+    return len(commands) == 1

@@ -1,4 +1,4 @@
-"""Checkers of the pane as its multiplexer shows it. Every policy runs these."""
+"""Checkers of the pane as its multiplexer shows it. Several policies share these."""
 
 from functools import lru_cache
 
@@ -56,7 +56,7 @@ def screen_is_readable(look: Look) -> Answer:
     text = visible_text(look)
     if isinstance(text, Refusal):
         return text
-    return Proved(truncated=isinstance(look.screen, Screen) and look.screen.truncated)
+    return Proved(truncated=look.is_cut)
 
 
 def visible_text(look: Look) -> str | Refusal:

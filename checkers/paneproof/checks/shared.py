@@ -2,7 +2,8 @@
 
 from paneproof.checks import pane, processes, shell
 
-# For every pane that we or the foreman made: a shell that is alive, in a pane that is safe to name.
+# For every pane that we or the foreman made: its shell is alive, its id is its own, and its close
+# ends nothing else.
 OUR_PANE = (
     pane.pane_id_is_canonical,
     pane.pane_is_not_the_callers,

@@ -3,7 +3,7 @@
 import click
 
 from paneproof.cli import options, output, pane_report
-from paneproof.panes.history import Receipt, closed, scrollback
+from paneproof.panes.closed import Receipt, closed, scrollback
 from paneproof.screen.safe import inert
 
 

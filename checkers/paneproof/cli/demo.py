@@ -15,8 +15,8 @@ from paneproof.cli.reconcile import show
 from paneproof.context import Context
 from paneproof.core.errors import PaneproofError
 from paneproof.demo.sandbox import Sandbox
+from paneproof.panes.closed import scrollback
 from paneproof.panes.closing import sweep
-from paneproof.panes.history import scrollback
 from paneproof.recovery.apply import apply
 from paneproof.recovery.capture import capture
 from paneproof.recovery.order import Order

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from paneproof.cli import options
-from paneproof.cli.progress import Progress
+from paneproof.cli.progress import ProgressBar
 from paneproof.foreman.paths import GATE_SUFFIX, OUR_SUFFIX, default
 from paneproof.lint.formats import FORMATS
 from paneproof.lint.report import Report
@@ -87,7 +87,7 @@ def _expanded(path: str | None) -> str | None:
 
 
 def _track(items: Sequence[Any], label: str) -> Iterator[Any]:
-    with Progress(label) as progress:
+    with ProgressBar(label) as progress:
         for done, item in enumerate(items):
             progress.advance(done, len(items))
             yield item

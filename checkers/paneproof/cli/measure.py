@@ -46,12 +46,12 @@ def command(
     """Read how much of each billing window is left, through disposable probes."""
     timing = Timing(startup_timeout, marker_timeout / 1000, marker_poll_interval, composer_settle)
     with _interrupted_once():
-        snapshot = measure(options.context(), agents=agents, timing=timing)
+        measurement = measure(options.context(), agents=agents, timing=timing)
     if output.wants_json():
-        output.print_json(snapshot)
+        output.print_json(measurement)
     else:
-        _show(snapshot)
-    if failed := snapshot["failed_agents"]:
+        _show(measurement)
+    if failed := measurement["failed_agents"]:
         message = f"These worker kinds need attention: {', '.join(failed)}."
         raise PaneproofError("measure_incomplete", message, failed_agents=failed)
 
@@ -75,11 +75,11 @@ def _interrupted_once() -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def _show(snapshot: Json) -> None:
+def _show(measurement: Json) -> None:
     from paneproof.cli import terminal
 
     table = terminal.table("Worker kind", "Window", "Left", "Resets")
-    for name, reading in snapshot["agents"].items():
+    for name, reading in measurement["agents"].items():
         for label, window in (reading["windows"] or {}).items():
             left = window["remaining_pct"]
             cells = round(left / 100 * _BAR_CELLS)
@@ -90,8 +90,8 @@ def _show(snapshot: Json) -> None:
         if not reading["windows"]:
             table.add_row(terminal.plain(name), "", terminal.plain("unknown", "red"), "")
     terminal.show(table)
-    for name, kind in snapshot.get("unsupported_agents", {}).items():
+    for name, kind in measurement.get("unsupported_agents", {}).items():
         terminal.show(terminal.plain(f"Skipped: {not_supported(name, kind)}."))
-    for name in snapshot["failed_agents"]:
-        error = snapshot["agents"][name]["error"]
+    for name in measurement["failed_agents"]:
+        error = measurement["agents"][name]["error"]
         terminal.show_failure(f"{name}: {error['message']}", error["details"])

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 PATIENCE = 0.5  # seconds before the bar shows
 
 
-class Progress(ExitStack):
+class ProgressBar(ExitStack):
     def __init__(self, label: str) -> None:
         super().__init__()
         self._label, self._start = label, time.monotonic()

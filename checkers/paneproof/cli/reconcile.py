@@ -6,7 +6,7 @@ import click
 
 from paneproof.cli import options, output
 from paneproof.core.errors import PaneproofError
-from paneproof.recovery.reconcile import Result, reconcile_bootstrap
+from paneproof.recovery.reconcile import PANE_IS_CLOSED, Result, reconcile_bootstrap
 
 
 @click.command("reconcile-bootstrap")
@@ -54,7 +54,7 @@ def show(result: Result, in_full: bool = True) -> None:
     from paneproof.cli import terminal
 
     if error := result.error:
-        closed = "the pane is closed" in error.details.get("done", ())
+        closed = PANE_IS_CLOSED in error.details.get("done", ())
         word = "Refused" if "refusals" in error.details and not closed else "Not finished"
         terminal.show(terminal.plain(f"{word}: {_subject(result)}", "bold red"), err=True)
         terminal.show_error(error, in_full)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import click
 
 from paneproof.cli import options, output, pane_report
-from paneproof.cli.progress import Progress
+from paneproof.cli.progress import ProgressBar
 from paneproof.panes.closing import sweep
 from paneproof.panes.durations import seconds_in
 from paneproof.panes.result import PaneResult, PaneVerdict
@@ -47,7 +47,7 @@ def command(idle: float, dry_run: bool, yes: bool) -> None:
         count = sum(each.verdict is PaneVerdict.CLOSABLE for each in results)
         return count > 0 and click.confirm(f"Close {count} pane{'s' * (count != 1)}?")
 
-    with Progress("Closing") as progress:
+    with ProgressBar("Closing") as progress:
         results = sweep(
             options.context(),
             idle=idle,

@@ -73,6 +73,8 @@ class MultiplexerError(PaneproofError):
 
 
 class HerdrError(MultiplexerError):
+    """A fault of Herdr's."""
+
     CODE = "herdr_error"
 
 
@@ -81,4 +83,6 @@ class PaneUncertain(HerdrError):
 
 
 class TmuxError(MultiplexerError):
+    """A fault of tmux's."""
+
     CODE = "tmux_error"

@@ -22,7 +22,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from paneproof.archive.write import ArchiveName, Shelf
-from paneproof.checks.gone import Trace, survivor
 from paneproof.core.errors import MultiplexerError, PaneproofError, Refused
 from paneproof.core.model import (
     Json,
@@ -112,15 +111,15 @@ def close_all(
     """Every step. `bookkeeping` gets the panes that were archived; if it raises, none is closed."""
     batch = _Batch(mux, requests)
     batch.prove_first()
-    batch.archive(batch.open(requests), shelf)
-    if archived := batch.open(requests):
+    batch.archive(batch.not_failed(requests), shelf)
+    if archived := batch.not_failed(requests):
         with batch.failing(archived):
             bookkeeping({request: batch.report[request] for request in archived})
-    cleared, done = batch.open(requests), 0
+    cleared, done = batch.not_failed(requests), 0
     for group in batch.groups(cleared):
         batch.prove_again_and_close(group, shelf)
         on_progress(done := done + len(group), len(cleared))
-    batch.confirm(batch.open(requests))
+    batch.confirm(batch.not_failed(requests))
     closed = [each.look for each in batch.report.values() if each.closed_now and not each.error]
     _end_leftovers([each for look in closed if isinstance(look, Look) for each in look.at_stake])
     return batch.report
@@ -133,8 +132,7 @@ class _Batch(Generic[C]):
         self._archived: dict[Request[C], Observation] = {}
         self._silence = SilenceGuard()
 
-    def open(self, requests: Sequence[Request[C]]) -> list[Request[C]]:
-        """Those of the requests that have not failed."""
+    def not_failed(self, requests: Sequence[Request[C]]) -> list[Request[C]]:
         return [request for request in requests if not self.report[request].error]
 
     def groups(self, requests: Sequence[Request[C]]) -> Iterator[Sequence[Request[C]]]:
@@ -147,7 +145,7 @@ class _Batch(Generic[C]):
         try:
             yield
         except PaneproofError as error:
-            for request in self.open(requests):
+            for request in self.not_failed(requests):
                 self._note(request, error=error.copy())
 
     def prove_first(self) -> None:
@@ -155,7 +153,7 @@ class _Batch(Generic[C]):
         self._prove(requests)
         if watched := [
             each
-            for each in self.open(requests)
+            for each in self.not_failed(requests)
             if each.policy.steady_seconds and isinstance(self._look(each), Look)
         ]:
             time.sleep(max(each.policy.steady_seconds for each in watched))
@@ -174,14 +172,14 @@ class _Batch(Generic[C]):
 
     def prove_again_and_close(self, group: Sequence[Request[C]], shelf: Shelf) -> None:
         attempts = 0
-        while group := self.open(group):
+        while group := self.not_failed(group):
             if attempts == ATTEMPTS:
                 for request in group:
                     message = f"The screen of pane {request.subject.pane_id} keeps changing."
                     self._note(request, error=self.mux.fault(message))
                 return
             self._prove(group)
-            group = [each for each in self.open(group) if self._is_still_there(each)]
+            group = [each for each in self.not_failed(group) if self._is_still_there(each)]
             # What a pane shows must be in an archive before it closes. Saving takes time, so
             # such a pane is proved once more afterwards.
             unsaved = [each for each in group if not self._is_archived(each)]
@@ -206,7 +204,7 @@ class _Batch(Generic[C]):
                         pane_id = request.subject.pane_id
                         message = f"Pane {pane_id} was told to close, but {left[request]}"
                         self._note(request, error=self.mux.fault(f"{message} is still there."))
-                if looks := {each: looks[each] for each in self.open(list(looks))}:
+                if looks := {each: looks[each] for each in self.not_failed(list(looks))}:
                     time.sleep(0.002)
 
     def _prove(self, requests: Sequence[Request[C]]) -> None:
@@ -286,7 +284,7 @@ class _Batch(Generic[C]):
             pane, root = panes.get(look.pane.id), look.root
             if pane and pane.terminal_id == look.pane.terminal_id:
                 left[request] = "it"
-            elif root and _may_be_alive(Trace(root.pid, root.birth)):
+            elif root and processes.may_be_alive(root):
                 left[request] = f"its shell, pid {root.pid},"
         return left
 
@@ -322,12 +320,7 @@ def _end_leftovers(left: list[Process]) -> None:
             # An agent has had its hang-up, and a second one could cut its last writes short.
             if number != signal.SIGHUP or process.command.role is not Role.AGENT:
                 processes.send_signal(process, number)
-        while left := [each for each in left if _may_be_alive(Trace(each.pid, each.birth))]:
+        while left := list(filter(processes.may_be_alive, left)):
             if time.monotonic() > deadline:
                 break
             time.sleep(0.005)
-
-
-def _may_be_alive(trace: Trace) -> bool:
-    table = processes.table(None, [trace.pid])
-    return isinstance(table, Unknown) or survivor(table, [trace]) is not None

@@ -187,6 +187,8 @@ class Work(StrEnum):
 
 
 class Pending(Struct, frozen=True):
+    """One thing that an agent is doing, or waits to do."""
+
     work: Work
     words: str  # They finish the sentence "Codex ...", and quote no prompt and no command.
 
@@ -248,10 +250,15 @@ class Look(Struct, frozen=True, tag=True, dict=True):
     @property
     def root_process(self) -> Process | None:
         """The pane's root process, if the multiplexer and the process table both show it."""
-        process = holder_of(self, self.pane.root_pid)
+        process = process_with_pid(self, self.pane.root_pid)
         return (
             process if process and process.session == process.pid and not self.pane.dead else None
         )
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether the pane has more scrollback than the screen holds."""
+        return isinstance(self.screen, Screen) and self.screen.truncated
 
     @property
     def root(self) -> Root | None:
@@ -266,7 +273,7 @@ class Look(Struct, frozen=True, tag=True, dict=True):
         and so does all below it.
         """
         table, root = known_processes(self), self.pane.root_pid
-        if self.pane.dead and holder_of(self, root):
+        if self.pane.dead and process_with_pid(self, root):
             return ()  # The id has been issued again, which happens only once its session is empty.
         daemons = [p.pid for p in table if p.command.role is Role.DAEMON and p.session != root]
         members = family(table, (each.pid for each in table if each.session == root))
@@ -295,7 +302,7 @@ def known_processes(look: Observation) -> tuple[Process, ...]:
     return () if isinstance(look.processes, Unknown) else look.processes
 
 
-def holder_of(look: Observation, pid: int | None) -> Process | None:
+def process_with_pid(look: Observation, pid: int | None) -> Process | None:
     """The live process with this id, if the look shows one."""
     return next((each for each in known_processes(look) if each.pid == pid), None)
 

@@ -4,7 +4,6 @@ The terminal comes after the screen, so that it knows of every key that the scre
 """
 
 from collections.abc import Iterable, Sequence
-from importlib import import_module
 
 import psutil
 from msgspec.structs import replace
@@ -14,7 +13,6 @@ from paneproof.core.model import (
     Caller,
     Look,
     Observation,
-    Records,
     Subject,
     Terminal,
     Unknown,
@@ -43,7 +41,7 @@ def look_at_all(
 
 def are_unchanged(looks: Sequence[Look]) -> list[bool]:
     """A glance, much quicker than a look: whether each pane has no new process and no new key."""
-    quiet = processes.gained_none(looks)
+    quiet = processes.have_no_new_process(looks)
     return [ok and _has_same_input(look.terminal) for look, ok in zip(looks, quiet, strict=True)]
 
 
@@ -71,14 +69,16 @@ def _look(mux: Multiplexer, wanted: Sequence[tuple[Subject, Iterable[int]]]) -> 
 
 def _with_records(look: Observation) -> Observation:
     process = look.agent_process if isinstance(look, Look) else None
-    agent = agents.get(process.command.agent) if process and process.command.agent else None
-    if not (isinstance(look, Look) and agent and agent.has_records):
+    if not (
+        isinstance(look, Look) and process and (agent := agents.of_process(process)).has_records
+    ):
         return look
-    reader = import_module(f"paneproof.agents.{agent.kind}_records")
     try:
-        records: Records | Unknown = reader.read_records(process, look)
+        records = agents.records_reader(agent).read_records(process, look)
     except (OSError, psutil.Error) as error:
         records = Unknown(f"The records of {agent.title} cannot be read: {error}.")
+    except (ValueError, LookupError, TypeError, OverflowError):  # Its message could quote a prompt.
+        records = Unknown(f"The records of {agent.title} hold a value of an unknown shape.")
     return replace(look, records=records)
 
 

@@ -43,6 +43,7 @@ class Policy(Struct, Generic[C], frozen=True):
         return [checker(case) for checker in self.files]
 
     def check(self, case: C, look: Observation) -> list[Verdict]:
+        """Run every obligation that applies to this look."""
         if isinstance(look, Vacancy):
             verdicts = [checker(case) for checker in self.files if checker not in self.lapsed]
             return verdicts + [checker(look, case) for checker in self.gone]

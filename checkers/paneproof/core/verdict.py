@@ -19,7 +19,7 @@ class Place(NamedTuple):
 
 
 class Proof(NamedTuple):
-    """A report that one obligation held. It is only ever read: nothing takes one as input."""
+    """A report that one obligation held. No proof can be handed to the executor."""
 
     obligation: str
     claim: str

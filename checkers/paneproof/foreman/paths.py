@@ -53,13 +53,13 @@ class Paths:
     def state(self) -> str:
         for kind, given in self._given.items():
             if not given:
-                _refuse_old_home(kind)
+                refuse_old_home(kind)
         return self._choose("state")
 
     @cached_property
     def config(self) -> str:
         if not self._given["config"]:
-            _refuse_old_home("config")
+            refuse_old_home("config")
         return self._choose("config")
 
     @cached_property
@@ -69,6 +69,10 @@ class Paths:
             return Paths().state == self.state
         except PaneproofError:
             return False
+
+    @property
+    def names_a_state(self) -> bool:
+        return bool(self._given["state"])
 
     @property
     def all_states(self) -> list[str]:
@@ -98,7 +102,8 @@ def _owners(kind: str) -> list[str]:
     return [owner for owner in _OWNERS if is_in_use(canonical(default(kind, owner)))]
 
 
-def _refuse_old_home(kind: str) -> None:
+def refuse_old_home(kind: str) -> None:
+    """Raises while the foreman's files may still lie in its old home, where we do not look."""
     old, new = (os.path.join(root(kind), name) for name in ("teamlead", "foreman"))
     migrated = os.path.islink(old) and os.path.realpath(old) == os.path.realpath(new)
     if os.path.lexists(old) and not migrated:

@@ -30,7 +30,8 @@ def is_running(state_path: str, name: str) -> bool:
         with open(path, "rb", opener=lambda at, flags: os.open(at, flags | os.O_NONBLOCK)) as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except OSError as error:
-        return isinstance(error, BlockingIOError)
+        # A lock that cannot be examined may be held.
+        return not isinstance(error, FileNotFoundError | NotADirectoryError)
     return False
 
 

@@ -26,7 +26,7 @@ KEPT = 100  # the latest finished dispatches, and the latest closed probes, stay
 BATCH = 50  # of each, this many go into one segment, and nothing moves until that many can
 
 
-class _Mark(msgspec.Struct):
+class _HasOurKey(msgspec.Struct):
     paneproof: Json
 
 
@@ -34,20 +34,20 @@ def slim(state_path: str) -> None:
     """The caller holds the state's lock. A damaged file is left for the command to report."""
     try:
         # This skims the file, so that a large state of the foreman's is not loaded twice.
-        msgspec.json.decode(files.require(state_path, files.LARGE_LIMIT).content, type=_Mark)
+        msgspec.json.decode(files.require(state_path, files.LARGE_LIMIT).content, type=_HasOurKey)
         state, gate = LiveState(state_path), load_gate(state_path)[0]
     except (Refused, ValueError, RecursionError):
         return
     if not ownership.is_ours(state):
         return
     if _unswept(state.document):
-        _sweep(state_path, state.document)
+        _drop_moved_rows(state_path, state.document)
         gate = load_gate(state_path)[0]
     closed = [row for row in gate["records"] if row["status"] == "closed" and "paneproof" in row]
     dispatches, probes = _batches(_finished(state)), _batches(closed)
     if dispatches or probes:
         _move(state, dispatches, probes)
-        _sweep(state_path, state.document)
+        _drop_moved_rows(state_path, state.document)
 
 
 def _batches(finished: list[Json]) -> list[list[Json]]:
@@ -135,7 +135,7 @@ def _unswept(document: Json) -> list[Json]:
     return [each for each in document["paneproof"].get("history", []) if each.get("unswept")]
 
 
-def _sweep(state_path: str, document: Json) -> None:
+def _drop_moved_rows(state_path: str, document: Json) -> None:
     """Drop from the files beside the state all rows that its unswept segments hold."""
     names, agents = set(), set()
     for entry in _unswept(document):

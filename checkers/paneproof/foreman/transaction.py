@@ -41,7 +41,7 @@ def transaction(
 
 
 def _await_turn(held: ExitStack, state_path: str, patience: float | None, create: bool) -> None:
-    """A lock keeps no queue. So wait on while the state changes, which shows that others go by."""
+    """Keep waiting while the state changes: the lock is then changing hands, and is not stuck."""
     deadline = time.monotonic() + _LONGEST_WAIT
     while True:
         before = _last_write(state_path)

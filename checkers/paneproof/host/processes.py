@@ -12,7 +12,8 @@ import psutil
 from msgspec.structs import replace
 
 from paneproof.checks.commands import read_command
-from paneproof.core.model import Look, Process, Stream, Unknown, known_processes
+from paneproof.core.errors import PaneproofError
+from paneproof.core.model import Look, Process, Root, Stream, Unknown, known_processes
 from paneproof.host import ps
 
 Table = tuple[Process, ...] | Unknown
@@ -45,7 +46,20 @@ def tables(roots: Sequence[int | None], recorded: Sequence[Iterable[int]]) -> li
         return [Unknown(f"The process table cannot be read: {error}.")] * len(roots)
 
 
-def gained_none(looks: Sequence[Look]) -> list[bool]:
+def birth_of(pid: int) -> float | None:
+    """None if there is no such process. Raises if that cannot be told."""
+    if isinstance(found := table(None, [pid]), Unknown):
+        raise PaneproofError("state_error", found.reason)
+    return found[0].birth if found else None
+
+
+def may_be_alive(process: Process | Root) -> bool:
+    """False only if this very process is known to have ended."""
+    found = table(None, [process.pid])
+    return isinstance(found, Unknown) or any(each.birth == process.birth for each in found)
+
+
+def have_no_new_process(looks: Sequence[Look]) -> list[bool]:
     """For each look, whether its pane has gained no process since."""
     try:
         members = _members([look.pane.root_pid for look in looks if look.pane.root_pid])
@@ -65,7 +79,7 @@ def arguments(pid: int) -> list[str]:
     return []
 
 
-def naming(word: str, kind: str) -> int | None:
+def agent_with_argument(word: str, kind: str) -> int | None:
     """The id of a live agent of this kind that has this word among its arguments."""
     for process in psutil.process_iter(["cmdline"]):
         argv = process.info["cmdline"] or ()

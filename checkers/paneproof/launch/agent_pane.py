@@ -83,7 +83,7 @@ class AgentPane(NewPane):
         except Refused:  # The exit may be too fresh.
             if self._off_tier and self.look().agent_process:
                 raise
-            self.settle()
+            self.await_quiet()
             return executor.close(self.mux, launch_request(self.launch), self._shelf)
 
     def _type_command(self, arguments: list[str]) -> None:

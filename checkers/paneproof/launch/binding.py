@@ -36,7 +36,7 @@ class Binding(Struct, frozen=True):
     session: Session | None
     markers: Markers | None  # None if the config has lost its worker kind
     watched: bool  # This very run has looked at the pane since it made it.
-    transcript: str | None  # its digest, as `measure` left it
+    transcript: str | None  # the digest of the rows above the composer, as `measure` left them
     dispatched: bool  # It is a dispatch's, so that dispatch's row is its receipt.
 
 

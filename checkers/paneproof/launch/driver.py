@@ -103,7 +103,7 @@ class Driver:
 
     def _raise_if_exited(self, look: Look) -> None:
         if is_bare_shell(look):
-            raise AgentExited(self.bound.kind, text_of(self.pane.settle()))
+            raise AgentExited(self.bound.kind, text_of(self.pane.await_quiet()))
 
     def steady(self, seconds: float) -> Iterator[Sight]:
         """Yield each look whose screen has stood for the settling time. At the end, any look."""

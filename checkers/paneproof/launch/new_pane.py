@@ -110,7 +110,7 @@ class NewPane:
                 raise AgentExited(kind, text_of(look))
         raise self.mux.fault(f"No {kind} was running in pane {self.id} after {seconds:g} s.")
 
-    def settle(self) -> Look:
+    def await_quiet(self) -> Look:
         """After the agent's exit, wait for Herdr to notice and for the shell to draw its prompt."""
         before, quiet_since = None, 0.0
         for spent in polls(_SHELL_SECONDS):

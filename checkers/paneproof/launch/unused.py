@@ -78,7 +78,7 @@ def transcript_digest(screen: AgentScreen) -> str:
 
 @proves("The agent's own records show that it never had a conversation")
 def records_show_no_use(look: Look, bound: Binding) -> Answer:
-    """A screen can be cleared, and these cannot."""
+    """The records still show a conversation after the screen has been cleared."""
     agent, process = agents.get(bound.kind), agent_process(look, bound.kind)
     screen = agent_screen(look, bound)
     if not agent.has_records:

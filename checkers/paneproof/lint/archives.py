@@ -35,7 +35,7 @@ def verify(path: str, sha: str | None, section: Section, locate: Locate) -> Arch
     if expected is None:
         section.skip("it has neither its receipt nor its first name", _INTACT)
     elif sha256(file.content).startswith(expected):
-        section.settle(_INTACT, [])
+        section.prove_unless(_INTACT, [])
     else:
         section.add([_altered(path, "no longer has the digest that it was saved with")])
     try:
@@ -45,7 +45,7 @@ def verify(path: str, sha: str | None, section: Section, locate: Locate) -> Arch
         section.add(error.refusals if len(section.refused) == before else [])
         return None
     if kept := archive.document.get("kept"):
-        section.settle(_KEPT, _lost_conversations(path, kept, locate))
+        section.prove_unless(_KEPT, _lost_conversations(path, kept, locate))
     if len(section.refused) > before:
         return None
     section.snapshot = None  # Only a refusal needs it, and a report holds every section.

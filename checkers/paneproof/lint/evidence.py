@@ -18,15 +18,15 @@ from paneproof.lint.state import LintedState
 from paneproof.recovery.case import Case, Dispatch
 from paneproof.recovery.checks import dispatch, origin, prompt, snapshot
 from paneproof.recovery.gather import gather, read_origin_archive, record_of
-from paneproof.recovery.policy import BOOTSTRAP
+from paneproof.recovery.policy import FAILED_START
 
 _OF_A_SNAPSHOT = (
     snapshot.snapshot_shows_failure,
     snapshot.snapshot_is_untouched,
     prompt.ending_is_known,
 )
-_OF_A_STATE = tuple(each for each in BOOTSTRAP.files if each not in _OF_A_SNAPSHOT)
-_LIVE: tuple[Checker[...], ...] = (*BOOTSTRAP.pane, *BOOTSTRAP.present)
+_OF_A_STATE = tuple(each for each in FAILED_START.files if each not in _OF_A_SNAPSHOT)
+_LIVE: tuple[Checker[...], ...] = (*FAILED_START.pane, *FAILED_START.present)
 _LAUNCHABLE = Unchecked("worker_kind_is_valid", "The worker kind can be probed")
 _VOUCHED = Unchecked("snapshot_is_the_vouched_one", "The snapshot is the one that was vouched for")
 
@@ -42,7 +42,7 @@ def check_record(
     section = Section("record", Place(found.path), dispatch_of(found))
     record = _validated(found, section, state)
     if record is None:
-        section.skip(BLOCKED, *BOOTSTRAP.files)
+        section.skip(BLOCKED, *FAILED_START.files)
     elif state and state.sound and record["dispatch"] in state.content.dispatches:
         _check_with(state, record, section, endings)
     else:
@@ -63,15 +63,15 @@ def _check_with(state: LintedState, record: Json, section: Section, endings: Seq
         case = gather(state.content, record, endings)
     except Refused as error:
         section.add(error.refusals)
-        section.skip(BLOCKED, *BOOTSTRAP.files)
+        section.skip(BLOCKED, *FAILED_START.files)
         return
     if case.outcome and case.outcome.closed:
         # As in a replay. By now the files may be gone, and a retry may have written the report.
         section.add([dispatch.record_is_unchanged(case)])
-        rest = (each for each in BOOTSTRAP.files if each is not dispatch.record_is_unchanged)
+        rest = (each for each in FAILED_START.files if each is not dispatch.record_is_unchanged)
         section.skip("the recovery is finished; see its receipt", *rest)
     else:
-        section.add(state.placed(each, case) for each in BOOTSTRAP.check_files(case))
+        section.add(state.placed(each, case) for each in FAILED_START.check_files(case))
 
 
 def _check_alone(record: Json, section: Section, locate: Locate, endings: Sequence[str]) -> None:
@@ -129,7 +129,9 @@ def _check_attestation(word: Json, section: Section, locate: Locate) -> None:
         return
     message = f"The snapshot differs from the one that {section.place.path} vouches for."
     refusal = Refusal(rules.SNAPSHOT_REPLACED, message, Place(file.path))
-    section.settle(_VOUCHED, [] if file.digest == FileDigest(**word["snapshot"]) else [refusal])
+    section.prove_unless(
+        _VOUCHED, [] if file.digest == FileDigest(**word["snapshot"]) else [refusal]
+    )
 
 
 def _validated(found: Found, section: Section, state: LintedState | None = None) -> Json | None:
@@ -143,5 +145,5 @@ def _validated(found: Found, section: Section, state: LintedState | None = None)
     except Refused as error:
         section.add(error.refusals)
         return None
-    section.settle(fits(found.kind), [])
+    section.prove_unless(fits(found.kind), [])
     return document

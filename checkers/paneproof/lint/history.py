@@ -7,7 +7,7 @@ from paneproof.core.errors import Refused
 from paneproof.core.verdict import Place, Refusal, Unchecked
 from paneproof.foreman import history
 from paneproof.foreman.paths import HISTORY
-from paneproof.lint.receipts import Receipts
+from paneproof.lint.receipts import ReceiptChecks
 from paneproof.lint.section import Section, fits
 from paneproof.lint.state import LintedSegment, LintedState
 
@@ -34,15 +34,15 @@ class History:
             section.add(error.refusals)
             self.state.damaged.add("history")
             return [section]
-        section.settle(_INTACT, [])
-        section.settle(fits("history"), [])
+        section.prove_unless(_INTACT, [])
+        section.prove_unless(fits("history"), [])
         flaw = "This dispatch is also in the state, or in another segment."
         twice = (name for name in segment.content.dispatches if self.has(name))
-        section.settle(
+        section.prove_unless(
             _ONCE, (Refusal(rules.FILE_INCONSISTENT, flaw, segment.row_place(n)) for n in twice)
         )
         self._moved |= dict.fromkeys(segment.names, digest)
-        receipts = Receipts(segment)
+        receipts = ReceiptChecks(segment)
         self.archives |= receipts.archives
         return [section, *(check() for check in receipts.checks())]
 
@@ -86,5 +86,5 @@ class History:
         else:
             message = f"The state does not list this segment, and lacks {len(lost)} of its rows."
             refusal = Refusal(rules.RECEIPT_ALTERED, message, section.place)
-            section.settle(_NOT_LOST, [refusal] if lost else [])
+            section.prove_unless(_NOT_LOST, [refusal] if lost else [])
         return section

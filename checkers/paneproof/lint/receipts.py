@@ -18,7 +18,7 @@ from paneproof.lint.section import BLOCKED, Section
 from paneproof.lint.state import LintedState
 from paneproof.recovery.checks import dispatch, prompt, snapshot
 from paneproof.recovery.gather import dispatch_of, gather
-from paneproof.recovery.policy import BOOTSTRAP
+from paneproof.recovery.policy import FAILED_START
 from paneproof.usage.evidence import row_digest
 from paneproof.usage.policy import PROBE
 
@@ -48,7 +48,7 @@ def is_launch(row: Json) -> bool:
     return "paneproof" in row and (is_sealed(row) or "closure" in row["paneproof"])
 
 
-class Receipts:
+class ReceiptChecks:
     """The receipts of one state or segment: of its recoveries, probes and failed launches."""
 
     def __init__(
@@ -122,7 +122,7 @@ class Receipts:
             and row["closure"]
             and seal_of(row | {"closure": None}) == ours["seal"]
         ):
-            section.settle(_SEALED, [])
+            section.prove_unless(_SEALED, [])
             section.skip("the foreman finished this job, and seals nothing", _CLOSURE)
         else:
             sealed = seal_of(row) == ours.get("seal") and "archive" in ours
@@ -150,8 +150,8 @@ class Receipts:
             section.add(checker(case) for checker in _OF_THE_DRAFT)
         else:
             section.skip("the snapshot is no longer at hand", *_OF_THE_DRAFT)
-        rest = [each for each in BOOTSTRAP.files if each not in _OF_THE_DRAFT]
-        section.skip(_NO_ARCHIVE, _SEALED, *rest, *BOOTSTRAP.pane, *BOOTSTRAP.present)
+        rest = [each for each in FAILED_START.files if each not in _OF_THE_DRAFT]
+        section.skip(_NO_ARCHIVE, _SEALED, *rest, *FAILED_START.pane, *FAILED_START.present)
 
     def _unlike_state(self, outcome: Json) -> Flaws:
         row = self._content.dispatches.get(outcome["dispatch"])
@@ -187,7 +187,7 @@ def _is_copy(outcome: Json, holder: LintedState, state: LintedState) -> bool:
 
 def _settle(section: Section, obligation: Unchecked, flaws: Flaws) -> None:
     messages = (f"The receipt {flaw}." for flaw in flaws)
-    section.settle(
+    section.prove_unless(
         obligation, (Refusal(rules.RECEIPT_ALTERED, each, section.place) for each in messages)
     )
 

@@ -25,6 +25,8 @@ _NEVER_QUOTED = {
 
 
 class Finding(NamedTuple):
+    """A refusal, with the place in a file that a report shows for it."""
+
     rule: Rule
     message: str
     place: Place
@@ -34,6 +36,8 @@ class Finding(NamedTuple):
 
 
 class Report:
+    """The outcome of one run of `lint`, which each output format renders."""
+
     def __init__(self, sections: list[Section], tree: Tree) -> None:
         self.sections, self.shown = sections, tree.shown
         self.findings = _findings(sections, tree) if any(s.refused for s in sections) else []

@@ -12,7 +12,7 @@ from paneproof.host import files
 from paneproof.lint import advice, archives, evidence, gate
 from paneproof.lint.history import History
 from paneproof.lint.kinds import Found, closed_pane_of, dispatch_folder_of, identify, state_of
-from paneproof.lint.receipts import Receipts
+from paneproof.lint.receipts import ReceiptChecks
 from paneproof.lint.section import Section
 from paneproof.lint.state import LintedState
 from paneproof.lint.tree import Tree
@@ -178,7 +178,7 @@ class _Run:
     def check_states(self, config: str | None) -> None:
         checks = []
         for history in self.states.values():
-            state, receipts = history.state, Receipts(history.state, history.holder)
+            state, receipts = history.state, ReceiptChecks(history.state, history.holder)
             self.sections += [state.section] if state.exists else []
             self.sections += gate.check_pending(state, config, self.tree)
             checks += receipts.checks() + UnnamedArchives(history).checks(receipts.archives)

@@ -15,6 +15,8 @@ _shared = cache(Unchecked)  # Thousands of receipts have the same obligations.
 
 
 class Section:
+    """What was proved, refused and left unchecked of one file, record or receipt."""
+
     def __init__(self, kind: str, place: Place, subject: str | None = None) -> None:
         self.kind, self.place, self.subject = kind, place, subject
         self.proved: list[tuple[str, str]] = []  # an obligation and its claim
@@ -31,7 +33,7 @@ class Section:
             else:
                 self.skip(BLOCKED, verdict)
 
-    def settle(self, obligation: Unchecked, refusals: Iterable[Refusal]) -> None:
+    def prove_unless(self, obligation: Unchecked, refusals: Iterable[Refusal]) -> None:
         """One of lint's own obligations, which is proved unless there are refusals."""
         if found := list(refusals):
             self.refused += found

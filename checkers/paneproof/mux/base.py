@@ -18,9 +18,7 @@ class Multiplexer(Protocol):
     """One server."""
 
     name: str
-    is_named: (
-        bool  # whether an option or a variable names this server, so that it should be running
-    )
+    is_named: bool  # If an option or a variable names it, it should be running.
     panes_per_call: int  # how many panes are worth asking about, or closing, at once
     ends_with_its_last_pane: bool
     fault: type[MultiplexerError]
@@ -50,7 +48,7 @@ class Multiplexer(Protocol):
         Only the executor may call this.
         """
 
-    # Input goes only to panes that we have just made, through `launch`.
+    # Input goes only to panes that we have just made: from `launch.driver` and `restore`.
 
     def new_pane(
         self, name: str, folder: str, env: Mapping[str, str], workspace: str = ""

@@ -156,7 +156,7 @@ def _pane(fields: dict[str, str], foreground_group: int | None) -> Pane:
         folder=fields["pane_current_path"] or fields["pane_start_path"],
         title=fields["pane_title"],
         rows=int(fields["pane_height"]),
-        root_pid=int(fields["pane_pid"]),
+        root_pid=int(fields["pane_pid"]) or None,
         foreground_group=None if fields["pane_dead"] == "1" else foreground_group,
         takes_others=False,
         in_view=fields["window_active_clients"] != "0",
@@ -170,6 +170,10 @@ def _has_ended(fields: dict[str, str]) -> bool:
 
     There is not always a status either: tmux can miss a quick exit, and 3.2 reports no signal.
     """
+    if (
+        fields["pane_pid"] == "0"
+    ):  # It never had a process, and `split-window -I` may be feeding it.
+        return False
     has_status = fields["pane_dead_status"] or fields["pane_dead_signal"]
     return fields["pane_dead"] == "1" and (
         bool(has_status) or processes.table(None, [int(fields["pane_pid"])]) == ()

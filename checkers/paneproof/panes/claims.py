@@ -17,7 +17,7 @@ class Claims:
     """The states are read when they are first needed, and again whenever one has changed."""
 
     def __init__(self, states: paths.Paths) -> None:
-        self._paths = states.all_states
+        self._paths, self._names_a_state = states.all_states, states.names_a_state
         self._version: Version | None = None
         self._claims: list[Claim] | Unknown = []
 
@@ -41,6 +41,8 @@ class Claims:
             *watched, *(paths.our_folder(path, "probes") for path in self._paths)
         )
         try:
+            if not self._names_a_state:
+                paths.refuse_old_home("state")
             self._claims = [claim for path in self._paths for claim in _claims_of(path)]
         except PaneproofError as error:
             self._claims = Unknown(error.message)

@@ -4,15 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from paneproof.context import Context
-from paneproof.core import rules
 from paneproof.core.errors import PaneproofError, Refused
 from paneproof.core.model import Json
 from paneproof.panes.judge import Judge
+from paneproof.panes.policy import BEFORE_A_RECOVERY
 from paneproof.panes.result import PaneResult, PaneVerdict
 from paneproof.panes.terms import Claim, Claimant
-
-# The recoveries know nothing of these, so they keep a pane from its recovery too.
-_KEEP_IT = (rules.PINNED, rules.NO_SUCH_PANE, rules.IN_VIEW, rules.NOT_DUE, rules.SCROLLBACK_CUT)
 
 
 def recoverable(judge: Judge, result: PaneResult) -> Claim | None:
@@ -29,7 +26,7 @@ def hand_over(judge: Judge, results: Sequence[PaneResult], *, dry_run: bool) -> 
     for result in results:
         if not (claim := recoverable(judge, result)):
             continue
-        codes = [rule.code for rule in _KEEP_IT]
+        codes = [rule.code for rule in BEFORE_A_RECOVERY]
         if reasons := [each for each in result.refusals if each.rule.code in codes]:
             final[result.pane_id] = result.ended(Refused(reasons), None)
         elif claim.claimant is Claimant.DISPATCH:

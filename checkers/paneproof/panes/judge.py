@@ -14,11 +14,12 @@ from paneproof.core.verdict import Refusal
 from paneproof.mux.base import Multiplexer
 from paneproof.panes import pins
 from paneproof.panes.claims import Claims
-from paneproof.panes.occupant import agent_in, last_activity
+from paneproof.panes.idleness import last_activity
+from paneproof.panes.occupant import agent_in
 from paneproof.panes.policy import ANY_PANE
-from paneproof.panes.receipts import Receipts
+from paneproof.panes.receipts import ReceiptWriter
 from paneproof.panes.result import PaneResult
-from paneproof.panes.terms import Claim, Due, Terms
+from paneproof.panes.terms import Claim, Claimant, Due, Terms
 
 # A prompt's hook, an agent's hook and a status line each run for a moment and end by themselves.
 _BRIEF_SECONDS = 1.0
@@ -27,8 +28,9 @@ _OF_A_PROCESS = {rules.BACKGROUND_PROCESS, rules.FOREGROUND_BUSY, rules.SHELL_BU
 
 
 class Judge:
-    """`idle` makes it a sweep's. `terminals` are those that the caller means, by pane id.
+    """Checks or closes the panes of one server. With `idle`, a sweep's obligations apply too.
 
+    `terminals` are those that the caller means, by pane id.
     `dismissing` names the dispatches whose claims are set aside, each with its prompt's hash.
     """
 
@@ -55,10 +57,10 @@ class Judge:
         self, pane_ids: Sequence[str], on_progress: Callable[[int, int], None] = lambda *_: None
     ) -> list[PaneResult]:
         """The caller holds the lock of the receipts."""
-        receipts = Receipts(self.context.now)
+        receipts = ReceiptWriter(self.context.now)
         requests = [replace(self._request(each), annex=receipts.annex) for each in pane_ids]
         report = executor.close_all(self.mux, requests, receipts.shelf, self._remember, on_progress)
-        kept = receipts.settle(report)
+        kept = receipts.confirm_and_tidy(report)
         return [self._result(request, each, kept.get(request)) for request, each in report.items()]
 
     def _request(self, pane_id: str) -> Request[Terms]:
@@ -71,13 +73,18 @@ class Judge:
         if not isinstance(look, Look):
             return terms()
         claims, prompt = self._claims.on(look.pane) if self._claims else (), None
+        self.claims.pop(pane_id, None)
         if not isinstance(claims, Unknown):
-            set_aside = [each for each in claims if each.name in self._dismissing]
+            set_aside = list(filter(self._is_dismissed, claims))
             prompt = self._dismissing[set_aside[0].name] if set_aside else None
             self.claims[pane_id] = claims = tuple(each for each in claims if each not in set_aside)
         activity = self._first_activity.get(pane_id)
         due = None if self._idle is None else Due(time.time(), self._idle, activity)
         return terms(pins.is_pinned(look), claims, self._terminals.get(pane_id), prompt, due)
+
+    def _is_dismissed(self, claim: Claim) -> bool:
+        is_named = claim.claimant is Claimant.DISPATCH and claim.name in self._dismissing
+        return is_named and claim.state == self.context.paths.state
 
     def _remember(self, archived: Report[Terms]) -> None:
         for progress in archived.values():

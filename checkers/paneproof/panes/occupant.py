@@ -2,7 +2,7 @@
 
 from paneproof import agents
 from paneproof.checks.prompt_helpers import prompt_helpers
-from paneproof.core.model import TIME_STEP, Look, Process, Records, Role, Terminal, family
+from paneproof.core.model import Look, Process, Role, family
 
 READABLE_SHELLS = ("bash", "zsh", "fish")  # those whose command line we can read
 _EDITORS = ("vi", "vim", "nvim", "nano", "emacs", "hx", "micro", "kak")
@@ -66,35 +66,3 @@ def sort_of(process: Process) -> str | None:
     """Plain words for a well-known sort of program. They only help a message."""
     stem = (process.command.agent or process.name).partition(".")[0].rstrip("0123456789")
     return next((words for words, names in _KINDS.items() if stem in names), None)
-
-
-def last_key(look: Look) -> float | None:
-    """No key has been read since this time. None if that cannot be told."""
-    if not isinstance(look.terminal, Terminal) or look.terminal.read_at is None:
-        return None
-    return _at_the_latest(look.terminal.read_at / 1e6, look)
-
-
-def last_activity(look: Look) -> float | None:
-    """Nothing has happened by itself since this time. None if that cannot be told.
-
-    An idle agent goes on drawing, so its output says nothing, and its records must.
-    """
-    if look.pane.dead:
-        return look.pane.active_at
-    if agent_in(look):
-        return look.records.active_at if isinstance(look.records, Records) else None
-    known = isinstance(look.terminal, Terminal) and look.terminal
-    return _at_the_latest(known.written_at, look) if known else None
-
-
-def idle_since(look: Look, activity: float | None) -> float | None:
-    """The later of the last key and this last activity."""
-    key = activity if look.pane.dead else last_key(look)
-    return None if key is None or activity is None else max(key, activity)
-
-
-def _at_the_latest(seconds: float, look: Look) -> float:
-    """A terminal's time stands for the whole of its step, unless the multiplexer knows better."""
-    end_of_step = (seconds // TIME_STEP + 1) * TIME_STEP
-    return max(seconds, min(end_of_step, look.pane.active_at or end_of_step))

@@ -21,11 +21,12 @@ from paneproof.panes.places import pins_folder
 def pin(pane_id: str, context: Context | None = None) -> Json:
     """Keep `close` and `sweep` from closing this pane."""
     look = _look(pane_id, context or Context())
-    writer.write(os.path.join(pins_folder(), "_".join(_marks(look))), b"")
+    writer.write(os.path.join(pins_folder(), "_".join(_identities(look))), b"")
     return {"pane_id": pane_id, "name": look.pane.name, "pinned": True}
 
 
 def unpin(pane_id: str, context: Context | None = None) -> Json:
+    """Take every pin off this pane. Having none is no error."""
     look = _look(pane_id, context or Context())
     for name in _pins_of(look):
         try:
@@ -50,11 +51,11 @@ def _pins_of(look: Look) -> list[str]:
     except OSError as error:
         message = f"The pins in {pins_folder()} cannot be read: {error.strerror}."
         raise PaneproofError("state_error", message) from None
-    marks = set(_marks(look))
-    return [name for name in names if marks.intersection(name.split("_"))]
+    identities = set(_identities(look))
+    return [name for name in names if identities.intersection(name.split("_"))]
 
 
-def _marks(look: Look) -> list[str]:
+def _identities(look: Look) -> list[str]:
     process = [f"{look.root.pid}-{look.root.birth}"] if look.root else []
     return [sha256(look.pane.terminal_id.encode())[:16], *process]
 

@@ -5,6 +5,7 @@ can be had back. A shell's variables, and its line editor's stash, are outside t
 """
 
 from paneproof.checks import pane
+from paneproof.core import rules
 from paneproof.core.policy import Policy
 from paneproof.panes.checks import agent, keepers, shell, sweep
 from paneproof.panes.checks.command_list import nothing_follows_the_occupant
@@ -41,4 +42,14 @@ ANY_PANE = Policy(
         sweep.scrollback_is_whole,
     ),
     gone=(keepers.pane_exists,),
+)
+
+# A pane that a failed dispatch or a retained probe of ours claims is judged by that recovery's
+# policy. The recoveries know nothing of these rules, so each keeps the pane from its recovery too.
+BEFORE_A_RECOVERY = (
+    rules.PINNED,
+    rules.NO_SUCH_PANE,
+    rules.IN_VIEW,
+    rules.NOT_DUE,
+    rules.SCROLLBACK_CUT,
 )

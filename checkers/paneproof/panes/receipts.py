@@ -22,7 +22,7 @@ from paneproof.panes.terms import Terms
 CONFIRMED = ".closed"
 
 
-class Receipts:
+class ReceiptWriter:
     """The receipts of one run."""
 
     def __init__(self, at: str) -> None:
@@ -43,7 +43,7 @@ class Receipts:
                 keep(conversation.path or "", os.path.join(self.shelf.folder, name))
         return {"kept": kept} if kept else {}
 
-    def settle(self, report: Report[Terms]) -> dict[Request[Terms], str]:
+    def confirm_and_tidy(self, report: Report[Terms]) -> dict[Request[Terms], str]:
         """Confirm each close, and remove what is no receipt. Returns the closes' archives."""
         closed: dict[Request[Terms], str] = {}
         for request, progress in report.items():
@@ -53,7 +53,8 @@ class Receipts:
             if names and not isinstance(progress.error, Refused):
                 last = names.pop()
                 copies = copies[: len(names)] + copies[len(names) + 1 :]
-                closed |= {} if progress.error else {request: last}
+                if not progress.error:
+                    closed[request] = last
             for name in (*names, *(copy for each in copies for copy in each)):
                 with suppress(OSError):
                     os.unlink(os.path.join(self.shelf.folder, name))

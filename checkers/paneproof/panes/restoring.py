@@ -5,7 +5,6 @@ It types one command, into a pane that it has just made. It repeats no prompt an
 
 import os
 import shlex
-from importlib import import_module
 from typing import NamedTuple
 
 import psutil
@@ -18,8 +17,8 @@ from paneproof.core.errors import PaneproofError
 from paneproof.core.model import Conversation, Json, Look, Process, Records
 from paneproof.host import processes, writer
 from paneproof.launch.new_pane import NewPane
+from paneproof.panes.closed import load_archive, receipt_of
 from paneproof.panes.closing import one_closer
-from paneproof.panes.history import load_archive, receipt_of
 from paneproof.panes.occupant import agent_in
 from paneproof.panes.places import closed_folder
 from paneproof.panes.receipts import keep
@@ -30,6 +29,8 @@ _START_SECONDS = 30.0
 
 
 class Restored(NamedTuple):
+    """The pane that `restore` opened, and what it resumed there."""
+
     receipt: str
     pane_id: str
     name: str
@@ -82,10 +83,9 @@ def restore(receipt: str, context: Context | None = None) -> Restored:
 
 def _resume_line(archive: Archive, look: Look, process: Process) -> str:
     """The shell command that resumes the agent, once all that it needs is in place."""
-    assert process.command.agent
     records = look.records
     assert isinstance(records, Records), "it was proved"
-    agent, conversations = agents.get(process.command.agent), records.conversations
+    agent, conversations = agents.of_process(process), records.conversations
     options = process.command.options if records.options is None else records.options
     only = conversations[0] if len(conversations) == 1 else None
     if only:
@@ -106,11 +106,9 @@ def _resume_line(archive: Archive, look: Look, process: Process) -> str:
 
 
 def _require_unheld(agent: Agent, conversation: Conversation, records: Records) -> None:
-    reader = import_module(f"paneproof.agents.{agent.kind}_records")
     try:
-        pid = processes.naming(conversation.id, agent.kind) or reader.holder_of(
-            conversation, records
-        )
+        pid = processes.agent_with_argument(conversation.id, agent.kind)
+        pid = pid or agents.records_reader(agent).holder_of(conversation, records)
     except (OSError, psutil.Error) as error:
         message = f"Whether the conversation is open already cannot be told: {error}."
         raise PaneproofError("state_error", message) from None

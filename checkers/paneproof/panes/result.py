@@ -5,14 +5,17 @@ from typing import NamedTuple
 
 from paneproof.core import rules
 from paneproof.core.errors import PaneproofError, Refused
-from paneproof.core.model import Json, Look, Observation, Screen
+from paneproof.core.model import Json, Look, Observation
 from paneproof.core.verdict import Refusal
-from paneproof.panes.occupant import idle_since, last_activity, occupant_name
+from paneproof.panes.idleness import idle_since, last_activity
+from paneproof.panes.occupant import occupant_name
 
 RECEIPT_LENGTH = 10  # A receipt's id is the start of its archive's name.
 
 
 class PaneVerdict(StrEnum):
+    """What became of a pane, or would."""
+
     CLOSABLE = "closable"
     CLOSED = "closed"
     PRESERVED = "preserved"
@@ -56,7 +59,7 @@ class PaneResult(NamedTuple):
             occupant=occupant_name(look),
             idle_seconds=None if since is None else int(max(0, now - since)),
             memory_bytes=sum(each.memory for each in look.at_stake),
-            scrollback_cut=isinstance(look.screen, Screen) and look.screen.truncated,
+            scrollback_cut=look.is_cut,
             terminal_id=look.pane.terminal_id,
         )
 

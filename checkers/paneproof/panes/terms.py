@@ -17,7 +17,7 @@ class Claimant(StrEnum):
 
 
 class Claim(Struct, frozen=True):
-    """A state's claim to the pane that has all of the marks that are given."""
+    """A state's claim to the pane that has all of the fields that are given."""
 
     claimant: Claimant
     name: str  # of the dispatch or the probe; empty for the foreman's own pane
@@ -39,6 +39,8 @@ class Due(Struct, frozen=True):
 
 
 class Terms(Struct, frozen=True):
+    """The evidence of the policy for any pane."""
+
     subject: Subject
     multiplexer: str
     server: str  # its socket

@@ -1,1 +1,1 @@
-"""Dispatches to Codex, and their recovery: `apply`, `capture`, `reconcile-bootstrap`, `dismiss`."""
+"""Dispatches to Codex, and their recovery: `apply`, `capture` and `reconcile-bootstrap`."""

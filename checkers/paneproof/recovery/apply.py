@@ -13,6 +13,7 @@ from paneproof.foreman import ownership, rows, running
 from paneproof.foreman.config import tier_arguments
 from paneproof.foreman.state import LiveState
 from paneproof.foreman.transaction import transaction
+from paneproof.host import processes
 from paneproof.launch.agent_pane import AgentPane, TierChanged, binding_of
 from paneproof.launch.binding import agent_screen, registration_of
 from paneproof.launch.driver import Driver
@@ -30,7 +31,8 @@ _CARRY_ON = (
 
 
 def apply(order: Order, context: Context | None = None, *, startup_seconds: float = 60) -> Json:
-    """Returns the result. If `started` is false, its `message` and `next` say what to do.
+    """Send the order to a new Codex. If the result's `started` is false, its `message` and `next`
+    say what to do.
 
     It raises only for a bad order, a bad state, or a fault of Herdr's.
     """
@@ -132,7 +134,7 @@ class Dispatcher:
         self.rows.opened(pane.id, pane.find_shell())
         pane.await_prompt(self.seconds)
         process = pane.start(self.tier, self._arguments, self.seconds)
-        self.rows.launched(process, earlier.birth_of(process["pid"]))
+        self.rows.launched(process, processes.birth_of(process["pid"]))
         return Driver(pane, binding_of(pane.launch, process, self._arguments))
 
     def _carry_on(self) -> tuple[Driver, bool]:
@@ -177,7 +179,7 @@ class Dispatcher:
         for _ in polls(self.seconds):
             look = driver.pane.look()
             if is_bare_shell(look):
-                raise AgentExited("codex", text_of(driver.pane.settle()))
+                raise AgentExited("codex", text_of(driver.pane.await_quiet()))
             if started := self._shows_turn(driver, look):
                 break
         self.rows.sent(started, agent.session if (agent := registration_of(look)) else None)

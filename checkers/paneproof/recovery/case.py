@@ -55,7 +55,7 @@ class Dispatch(Struct, frozen=True):
     mark: int | None = None  # the input mark that was set just before that snapshot
 
 
-class History(Struct, frozen=True):
+class WorkerPast(Struct, frozen=True):
     """What else the state has under the worker's name."""
 
     assignments: int = 0
@@ -129,10 +129,12 @@ class Attestation(Struct, frozen=True):
 
 
 class Case(Struct, frozen=True):
+    """All that the files say of one failed dispatch."""
+
     record: Record
     dispatch: Dispatch
     snapshot: File | Absent | Unknown
-    history: History = History()
+    history: WorkerPast = WorkerPast()
     member: Member | None = None
     foreman_sha256: str | None = None  # for a service task, the identity that the caller must have
     origin: Origin | None = None

@@ -5,7 +5,7 @@ from msgspec import convert
 from paneproof.agents.composer import Shows
 from paneproof.context import Context
 from paneproof.core.errors import PaneproofError, Refused
-from paneproof.core.model import Json, Root, Subject, Unknown
+from paneproof.core.model import Json, Root, Subject
 from paneproof.core.verdict import Refusal
 from paneproof.foreman import rows, running
 from paneproof.foreman.state import State
@@ -67,12 +67,6 @@ def prove_unused(driver: Driver, prompt: str, seconds: float) -> bool:
     return holds_prompt
 
 
-def birth_of(pid: int) -> float | None:
-    """None if there is no such process, or it cannot be read."""
-    table = processes.table(None, [pid])
-    return table[0].birth if table and not isinstance(table, Unknown) else None
-
-
 def _order_in(row: Json) -> object:
     """The prompt's hash covers the role, the report, COMMON and the brief."""
     tier = rows.tier_of(row)
@@ -82,4 +76,4 @@ def _order_in(row: Json) -> object:
 
 def _is_alive(row: Json) -> bool:
     worker = row["paneproof"].get("process")
-    return bool(worker and worker["birth"] and birth_of(worker["pid"]) == worker["birth"])
+    return bool(worker and worker["birth"] and processes.birth_of(worker["pid"]) == worker["birth"])

@@ -22,7 +22,6 @@ from paneproof.recovery.case import (
     Attestation,
     Case,
     Dispatch,
-    History,
     Member,
     Origin,
     OriginArchive,
@@ -31,6 +30,7 @@ from paneproof.recovery.case import (
     SavedProcess,
     Sighting,
     Verified,
+    WorkerPast,
 )
 
 _BEFORE_THE_SEND = ("observed_before", "context_before_send")
@@ -104,9 +104,9 @@ def dispatch_of(row: Json) -> Dispatch:
     )
 
 
-def history_of(assignments: Sequence[Json], other_dispatches: Sequence[Json]) -> History:
+def history_of(assignments: Sequence[Json], other_dispatches: Sequence[Json]) -> WorkerPast:
     others = tuple((row["id"], row["status"]) for row in other_dispatches)
-    return History(len(assignments), _any_has_session(assignments), others)
+    return WorkerPast(len(assignments), _any_has_session(assignments), others)
 
 
 def _any_has_session(parts: Sequence[Json]) -> bool:

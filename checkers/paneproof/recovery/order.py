@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from paneproof.agents.codex_command import TAKES_A_VALUE
 from paneproof.context import StrPath
 from paneproof.core.errors import PaneproofError
 from paneproof.core.model import File, Json, sha256
@@ -18,11 +19,6 @@ from paneproof.recovery.words import checked_authorization
 from paneproof.screen.safe import quoted
 
 EFFORTS = ("low", "medium", "high", "xhigh")
-_TAKES_A_VALUE = {
-    *("-a", "--ask-for-approval", "-c", "--config", "-C", "--cd", "-i", "--image", "-m", "--model"),
-    *("-p", "--profile", "-s", "--sandbox", "--add-dir", "--enable", "--disable", "--env"),
-    *("--local-provider", "--remote", "--remote-auth-token-env"),
-}
 
 
 class Order(NamedTuple):
@@ -113,7 +109,7 @@ def _flaws(order: Order, cwd: str, report: str) -> list[str]:
     flaws = [flaw for flaw, held in holds.items() if not held]
     # Codex would run such a word as a prompt of its own, before any origin is on record.
     for before, word in zip(["", *args], args, strict=False):
-        if word == "--" or not (word.startswith("-") or before in _TAKES_A_VALUE):
+        if word == "--" or not (word.startswith("-") or before in TAKES_A_VALUE):
             flaw = f"{quoted(word)} is neither an option for Codex nor the value of a known one"
             flaws.append(f"{flaw} (write a value as --option=value)")
     return flaws

@@ -8,7 +8,7 @@ from paneproof.core.policy import Policy
 from paneproof.recovery.case import Case
 from paneproof.recovery.checks import dispatch, origin, pane, prompt, screen, snapshot, supervision
 
-BOOTSTRAP = Policy(
+FAILED_START = Policy(
     name="bootstrap",
     version=2,
     evidence=Case,
@@ -57,7 +57,8 @@ BOOTSTRAP = Policy(
         (2, screen.no_key_was_read),
         (2, screen.prompt_is_empty),
     ),
-    # The foreman closes without the first two, and a retry may undo the others.
+    # Not asked once the pane is gone. The foreman may have closed it without the first two, and
+    # a retry may since have added an assignment or a report.
     lapsed=(
         snapshot.snapshot_is_untouched,
         prompt.ending_is_known,

@@ -29,10 +29,11 @@ from paneproof.recovery.case import Case, OriginArchive
 from paneproof.recovery.checks.origin import recorded_pids
 from paneproof.recovery.checks.supervision import pending_events
 from paneproof.recovery.gather import gather
-from paneproof.recovery.policy import BOOTSTRAP
+from paneproof.recovery.policy import FAILED_START
 from paneproof.screen.escapes import UnknownEscape, strip
 
 _REDRAW_SECONDS = 0.5
+PANE_IS_CLOSED = "the pane is closed"  # one of the steps under an error's `done`
 
 
 class Result(NamedTuple):
@@ -82,7 +83,7 @@ def _run(
 def prove(context: Context, case: Case) -> Clearance[Case]:
     """Look at the pane and run every checker, or raise with all that is wrong."""
     _require_a_pane(case)
-    request = Request(BOOTSTRAP, case.subject, lambda _: case, recorded_pids(case), _patience)
+    request = Request(FAILED_START, case.subject, lambda _: case, recorded_pids(case), _patience)
     try:
         return executor.prove(context.herdr, request)
     except HerdrError as fault:
@@ -96,12 +97,12 @@ def _patience(look: Observation, refusals: Sequence[Refusal]) -> float:
 
 def _require_a_pane(case: Case) -> None:
     if not case.subject.pane_id:
-        raise Refused(BOOTSTRAP.check_files(case))
+        raise Refused(FAILED_START.check_files(case))
 
 
 def _most_telling(error: PaneproofError, case: Case) -> PaneproofError:
     """Trying again cannot mend a refusal of the files, so that comes before a fault of Herdr's."""
-    verdicts = BOOTSTRAP.check_files(case) if isinstance(error, HerdrError) else []
+    verdicts = FAILED_START.check_files(case) if isinstance(error, HerdrError) else []
     return Refused(verdicts) if refusals_in(verdicts) else error
 
 
@@ -130,6 +131,8 @@ class _Recovery:
 
 
 class _Batch:
+    bootstrap_receipt: Json  # of the bootstrap file as the bookkeeping wrote it
+
     def __init__(self, context: Context, endings: Sequence[str], dry_run: bool) -> None:
         self.context, self.endings, self.dry_run = context, endings, dry_run
         self.state = LiveState(context.paths.state)
@@ -214,7 +217,7 @@ class _Batch:
         _require_a_pane(case)
         annex = partial(self._outcome_to_archive, recovery)
         recovery.request = Request(
-            BOOTSTRAP, case.subject, lambda _: read(), recorded_pids(case), _patience, annex
+            FAILED_START, case.subject, lambda _: read(), recorded_pids(case), _patience, annex
         )
 
     def _outcome_to_archive(self, recovery: _Recovery, clearance: Clearance[Case]) -> Json:
@@ -283,7 +286,7 @@ class _Batch:
         clearance = progress.cleared()
         recovery.case, recovery.proofs = clearance.case, clearance.proofs
         recovery.closed_now = progress.closed_now
-        recovery.done.append("the pane is closed")
+        recovery.done.append(PANE_IS_CLOSED)
         if self.dry_run:
             recovery.receipt = {"dispatch": recovery.dispatch["id"], **preview(clearance)}
 

@@ -22,7 +22,7 @@ from paneproof.recovery.checks.origin import recorded_pids
 from paneproof.recovery.checks.pane import pane_is_gone
 from paneproof.recovery.checks.remains import remains_of
 from paneproof.recovery.gather import gather
-from paneproof.recovery.policy import BOOTSTRAP
+from paneproof.recovery.policy import FAILED_START
 from paneproof.screen.safe import quoted
 
 _SETTLED = (dispatch.worker_is_disposable, dispatch.no_turn_started, dispatch.dispatch_is_open)
@@ -77,7 +77,7 @@ def rehearse(context: Context, case: Case) -> Rehearsal:
     if case.snapshot is ABSENT:
         content = f"{text}\n".encode() if (text := text_of(look).rstrip()) else b""
         case = replace(case, snapshot=File(case.record.evidence, content, time.time()))
-    return Rehearsal(case, look, BOOTSTRAP.check(case, look))
+    return Rehearsal(case, look, FAILED_START.check(case, look))
 
 
 def pane_of(context: Context, row: Json) -> str:

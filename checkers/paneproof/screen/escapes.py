@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from paneproof.screen.flat import without_clock
+from paneproof.screen.flat import flat, without_clock
 
+_PROMPT_ROWS = 4  # or an agent's footer
 _TOKEN = re.compile(
     r"""
       \x1b\[ (?P<sgr>[0-9;:]*) m                    # style, 24-bit and colon forms too
@@ -59,5 +60,6 @@ def without_escapes(screen: str) -> str:
 
 
 def content_of(screen: str) -> str:
-    """What stays of a screen when its styles, its layout and the time on a clock change."""
-    return without_clock(without_escapes(screen))
+    """What stays of a screen when its styles, its layout and its prompt's clock change."""
+    rows = [row for row in without_escapes(screen).split("\n") if row.strip()]
+    return flat("".join(rows[:-_PROMPT_ROWS])) + without_clock("\n".join(rows[-_PROMPT_ROWS:]))

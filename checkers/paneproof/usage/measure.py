@@ -29,9 +29,10 @@ _HEAD_START = 5.0  # seconds, at most
 def measure(
     context: Context | None = None, *, agents: Sequence[str] = (), timing: Timing | None = None
 ) -> Json:
-    """Returns the measurement, which is also saved. `failed_agents` lists what needs attention.
+    """Read the usage of these worker kinds, or of all. Saves the measurement, and returns it.
 
-    If worker kinds were skipped, `unsupported_agents` gives the agent of each. It is not saved.
+    Its `failed_agents` lists what needs attention. If worker kinds were skipped,
+    `unsupported_agents` gives the agent of each; that key is not saved.
     """
     context = context or Context()
     (workers, skipped), cwd = _selected(context, agents), _cwd()

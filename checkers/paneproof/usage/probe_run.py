@@ -33,7 +33,7 @@ _CLEANUP_SECONDS = 5.0
 
 
 class Timing(NamedTuple):
-    """In seconds. Each is a bound, except `settle`: nothing else is waited out."""
+    """In seconds. `startup` and `marker` are time limits. `nudge` and `settle` are pauses."""
 
     startup: float = 30.0
     marker: float = 20.0

@@ -21,7 +21,7 @@ _STARTUP_SECONDS = 10.0
 
 
 def resolve_probe(agent: str, context: Context | None = None, *, dry_run: bool = False) -> Json:
-    """Returns the gate's row, closed. Raises `PaneproofError` if the probe is preserved."""
+    """Close a retained probe, and return its row. Raises `PaneproofError` if it is preserved."""
     return resolve(agent, context or Context(), dry_run, _STARTUP_SECONDS)
 
 

@@ -1,18 +1,12 @@
 """Checkers of a pane that holds Claude Code or Codex: it has finished, and it can be resumed."""
 
 from paneproof import agents
-from paneproof.agents.base import Agent
 from paneproof.checks.agent import composer_refusal, pending_work, records_of
 from paneproof.checks.pane import visible_text
 from paneproof.core import rules
-from paneproof.core.model import Look, Process, Screen, Unknown
+from paneproof.core.model import Look, Screen, Unknown
 from paneproof.core.verdict import Answer, Proved, Refusal, proves
 from paneproof.panes.occupant import agent_in
-
-
-def _kind_of(process: Process) -> Agent:
-    assert process.command.agent
-    return agents.get(process.command.agent)
 
 
 @proves("An agent's records show no turn, job, schedule, goal, team or remote control")
@@ -21,7 +15,7 @@ def agent_has_nothing_pending(look: Look) -> Answer:
         return Proved()
     if isinstance(records := records_of(look, process), Refusal):
         return records
-    return pending_work(records.pending, _kind_of(process).title) or Proved()
+    return pending_work(records.pending, agents.of_process(process).title) or Proved()
 
 
 @proves("An agent shows an empty composer, and no sign of work")
@@ -33,7 +27,7 @@ def agent_shows_an_empty_composer(look: Look) -> Answer:
     if isinstance(look.terminal, Unknown):
         return Refusal(rules.TERMINAL_UNKNOWN, look.terminal.reason)
     assert isinstance(look.screen, Screen)
-    agent = _kind_of(process)
+    agent = agents.of_process(process)
     screen = agent.composer.read(look.screen.text, agent.markers)
     if refusal := composer_refusal(screen, look.pane.id):
         return refusal
@@ -58,6 +52,6 @@ def conversation_is_on_disk(look: Look) -> Answer:
         return None
     for conversation in records.conversations:
         if conversation.path is None:
-            message = f"The conversation of {_kind_of(process).title} is not on disk."
+            message = f"The conversation of {agents.of_process(process).title} is not on disk."
             return Refusal(rules.CONVERSATION_MISSING, message)
     return Proved(conversations=[each.id for each in records.conversations])

@@ -2,7 +2,7 @@
 
 import re
 
-from paneproof.checks.pane import screen_is_readable, text_of, visible_text
+from paneproof.checks.pane import text_of, visible_text
 from paneproof.checks.shell import busy_shell
 from paneproof.core import rules
 from paneproof.core.model import Look, Screen
@@ -10,6 +10,7 @@ from paneproof.core.verdict import Answer, Proved, Refusal, proves
 from paneproof.panes.occupant import READABLE_SHELLS, shell_in
 from paneproof.panes.terms import Terms
 from paneproof.screen.command_line import CommandLine, read_command_line
+from paneproof.screen.escapes import without_escapes
 from paneproof.screen.flat import flat
 
 _DRAFT_ROWS = 200  # A draft further up than this is old output, and the archive keeps that too.
@@ -17,14 +18,10 @@ _DRAFT_ROWS = 200  # A draft further up than this is old output, and the archive
 
 @proves("The screen can be read")
 def screen_can_be_archived(look: Look) -> Answer:
-    if look.pane.dead and isinstance(look.screen, Screen):
-        return Proved(truncated=look.screen.truncated)  # It may well be empty.
-    verdict = screen_is_readable(look)
-    return verdict if isinstance(verdict, Refusal) else Proved(truncated=_is_cut(look))
-
-
-def _is_cut(look: Look) -> bool:
-    return isinstance(look.screen, Screen) and look.screen.truncated
+    is_blank = isinstance(look.screen, Screen) and not without_escapes(look.screen.text).strip()
+    if isinstance(text := visible_text(look), Refusal) and not (look.pane.dead and is_blank):
+        return text
+    return Proved(truncated=look.is_cut)
 
 
 @proves("A shell waits for a command")

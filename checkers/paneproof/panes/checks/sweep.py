@@ -1,10 +1,11 @@
 """What a sweep must prove as well, since nobody has named the pane. Outside one, it all holds."""
 
 from paneproof.core import rules
-from paneproof.core.model import Look, Screen
+from paneproof.core.model import Look
 from paneproof.core.verdict import Answer, Proved, Refusal, proves
 from paneproof.panes.durations import spelled
-from paneproof.panes.occupant import agent_in, idle_since, last_activity
+from paneproof.panes.idleness import idle_since, last_activity
+from paneproof.panes.occupant import agent_in
 from paneproof.panes.terms import Terms
 
 
@@ -30,7 +31,6 @@ def pane_is_due(look: Look, terms: Terms) -> Answer:
 
 @proves("In a sweep, the archive holds all of a shell's scrollback")
 def scrollback_is_whole(look: Look, terms: Terms) -> Answer:
-    is_cut = isinstance(look.screen, Screen) and look.screen.truncated
-    if terms.due and is_cut and not agent_in(look):
+    if terms.due and look.is_cut and not agent_in(look):
         return Refusal(rules.SCROLLBACK_CUT, "Its scrollback is longer than can be archived.")
     return Proved()

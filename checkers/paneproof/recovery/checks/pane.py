@@ -11,7 +11,7 @@ from paneproof.core.model import (
     Root,
     Unknown,
     Vacancy,
-    holder_of,
+    process_with_pid,
 )
 from paneproof.core.verdict import Answer, Proved, Refusal, proves
 from paneproof.recovery.case import Case
@@ -52,7 +52,7 @@ def _started_after_snapshot(process: Process, case: Case) -> bool:
 def codex_is_dead(look: Observation, case: Case) -> Answer:
     if not (codex := case.dispatch.process) or isinstance(look.processes, Unknown):
         return None
-    process = holder_of(look, codex.pid)
+    process = process_with_pid(look, codex.pid)
     if process and _may_be_the_worker(process, case):
         return Refusal(rules.AGENT_PRESENT, f"The worker, {describe([process])}, is alive.")
     return Proved(pid=codex.pid)

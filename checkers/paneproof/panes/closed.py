@@ -9,11 +9,10 @@ import msgspec
 
 from paneproof import documents
 from paneproof.archive.read import Archive, read_archive
-from paneproof.checks.gone import Trace, survivor
 from paneproof.context import Context
 from paneproof.core import rules
 from paneproof.core.errors import PaneproofError, Refused
-from paneproof.core.model import Json, Look, Records, Screen, Unknown, sha256
+from paneproof.core.model import Json, Look, Records, Screen, sha256
 from paneproof.core.verdict import Place, Refusal
 from paneproof.foreman.paths import our_folder
 from paneproof.host import files, processes
@@ -68,14 +67,16 @@ def closed() -> list[Receipt]:
         if name.removesuffix(".json") + CONFIRMED in names:
             confirmed.add(terminal)
             listed.append(receipt)
-        elif not _may_be_open(saved.look):
+        elif not (saved.look.root and processes.may_be_alive(saved.look.root)):
             unconfirmed[terminal].append(receipt)
     # A run that was killed leaves archives with no confirmation. A pane's latest is its receipt.
-    listed += [max(each, key=_age) for key, each in unconfirmed.items() if key not in confirmed]
-    return sorted(listed, key=_age)
+    listed += [
+        max(each, key=_closed_at) for key, each in unconfirmed.items() if key not in confirmed
+    ]
+    return sorted(listed, key=_closed_at)
 
 
-def _age(receipt: Receipt) -> tuple[str, str]:
+def _closed_at(receipt: Receipt) -> tuple[str, str]:
     return receipt.at, receipt.receipt
 
 
@@ -101,7 +102,7 @@ def receipt_of(name: str, at: str, look: Look) -> Receipt:
         conversations=tuple(c.id for c in records.conversations)
         if isinstance(records, Records)
         else (),
-        scrollback_cut=isinstance(look.screen, Screen) and look.screen.truncated,
+        scrollback_cut=look.is_cut,
     )
 
 
@@ -130,13 +131,6 @@ def load_archive(receipt: str, context: Context) -> tuple[str, Archive]:
     except (LookupError, TypeError, ValueError):
         message = f"{path} does not hold the evidence of a {document['job']} job."
         raise Refused([Refusal(rules.ARCHIVE_ALTERED, message, Place(path))]) from None
-
-
-def _may_be_open(look: Look) -> bool:
-    table = processes.table(None, [look.root.pid]) if look.root else ()
-    if isinstance(table, Unknown) or not look.root:
-        return False
-    return survivor(table, [Trace(look.root.pid, look.root.birth)]) is not None
 
 
 def _names_in(folder: str) -> list[str]:
