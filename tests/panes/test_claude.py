@@ -241,6 +241,19 @@ def test_a_finished_claude_closes_whole_and_comes_back_as_it_was(stage, server):
     assert psutil.Process(again.pid).children()[0].cwd() == str(desk.server.project)
 
 
+def test_it_comes_back_where_it_was_under_a_start_up_file_that_moves_and_has_an_alias(stage):
+    desk = stage(Tmux, claude=CLAUDE)
+    pane = start(desk)
+    turn(pane, "Remember the heron")
+    settles(desk, pane)
+    receipt = desk.pane_closed(pane)
+    with (desk.server.home / ".bashrc").open("a") as rc:
+        rc.write("\ncd /; alias claude=$(command -v claude); PATH=/usr/bin:/bin\n")
+    back = restore(desk, receipt)
+    assert back.ask("Which bird?")["prompts"][-2:] == ["Remember the heron", "Which bird?"]
+    assert "env: " in desk.server.tmux("capture-pane", "-pJaq", "-t", back.id) + back.screen()
+
+
 def test_a_fork_with_no_prompt_is_kept_and_a_continued_conversation_is_not_restored(stage):
     desk = stage(Tmux, claude=CLAUDE)
     desk.shell()

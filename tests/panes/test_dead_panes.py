@@ -37,6 +37,19 @@ def test_a_pane_whose_program_was_killed_is_dead(desk):
     desk.pane_closed(pane)
 
 
+def test_a_pane_is_idle_only_since_its_program_ended(desk):
+    pane = dead(desk, "echo building; sleep 6; exit 3")
+    if not desk.server.show(pane.id, "#{pane_dead_time}"):
+        pytest.skip("this tmux does not say when a pane died")
+    assert desk.checked(pane)["idle_seconds"] < 5
+
+
+def test_the_server_outlives_a_close_and_a_question_about_no_pane(desk):
+    idle, busy = desk.shell(), desk.shell("sleep 600 &")
+    desk.pane_closed(idle)
+    assert (run("check", idle.id).codes, busy.is_open) == (["PP801"], True)
+
+
 def test_a_job_that_outlived_the_panes_program_is_work(desk):
     pane = dead(desk, "trap '' HUP; sleep 600 >/dev/null 2>&1 </dev/null & echo $! >job")
     job = int((desk.server.home / "job").read_text())

@@ -153,7 +153,7 @@ def test_a_state_folder_that_is_a_file_closes_nothing(tmux, home):
 
 
 def test_a_pane_whose_screen_is_odd_does_not_stop_the_rest(tmux):
-    odd = tmux.shell("head -c 3000 /dev/urandom | tr -d '\\033\\016\\005'; printf '\\377\\n'")
+    odd = tmux.shell(r"printf 'a\000\001\b\013\177\200\303(\342\202\376\377\n'")
     lines = tmux.shell("printf '\\033(0lqk\\033(B\\n'")
     results = tmux.sweep()
     assert (results[odd.id], results[lines.id]) == (("closed",), ("closed",))

@@ -198,10 +198,24 @@ def test_a_script_around_a_shell_must_have_nothing_left_to_run(stage, script, ve
     assert desk.checked(pane)["verdict"] == verdict
 
 
-@pytest.mark.parametrize("line", ["zsh; make deploy", "bash --rcfile ~/.bashrc && make deploy"])
+@pytest.mark.parametrize(
+    "line", ["zsh; make deploy", "bash --rcfile ~/.bashrc && make deploy", "bash 2>&1; make"]
+)
 def test_a_command_that_waits_behind_a_nested_shell_is_work(desk, line):
     pane = desk.shell(line)
     assert desk.pane_preserved(pane)[0] == ["PP805"]
+
+
+def test_an_old_line_that_only_quotes_such_a_list_is_no_work(desk):
+    desk.pane_closed(desk.shell(": 'bash; ls'", "bash"))
+
+
+def test_a_command_that_zsh_has_scheduled_is_work(stage, server):
+    desk = stage(server, shell="zsh")
+    pane = desk.shell("sched +00:30 touch deployed")
+    assert desk.pane_preserved(pane)[0] == ["PP805"]
+    pane.run("sched -1; clear; printf '\\033[3J'")
+    desk.pane_closed(pane)
 
 
 def test_an_agent_that_has_exited_leaves_an_ordinary_shell(desk):
@@ -215,5 +229,5 @@ def test_an_agent_that_has_exited_leaves_an_ordinary_shell(desk):
 def test_a_draft_that_an_agent_left_behind_is_preserved(desk):
     pane = desk.shell("printf 'Unsent %s:\\nFix the build\\n' draft")
     assert desk.pane_preserved(pane)[0] == ["PP806"]
-    pane.run("clear")
+    pane.run("clear; printf '\\033[3J'")
     desk.pane_closed(pane)

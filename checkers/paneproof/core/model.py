@@ -143,7 +143,7 @@ class Pane(Struct, frozen=True):
     in_view: bool = False
     dead: bool = False  # Its root process has ended, and the multiplexer keeps the screen.
     agent: Registration | None = None
-    active_at: float | None = None  # There has been no output since then, if the multiplexer knows.
+    active_at: float | None = None  # no output and no exit since then, if the multiplexer knows
 
 
 class Cursor(Struct, frozen=True):

@@ -37,6 +37,8 @@ GIVE_UP = (
     "To give up on the dispatch and close its pane on proof that it is idle, run "
     "`paneproof dismiss DISPATCH --close`."
 )
+# Under some terminal types, `clear` alone keeps the scrollback.
+CLEAR_THE_PANE = "empty the pane's scrollback with `clear; printf '\\033[3J'`."
 _BY_HAND = f"Look at the pane, and keep what matters. {GIVE_UP}"
 _RESTORE = "Restore the file from a backup. paneproof has left it as it was."
 
@@ -585,14 +587,14 @@ CLAIMS_UNREADABLE = _rule(
 COMMAND_WAITS = _rule(
     "PP805",
     "command-waits",
-    "The shell would run the rest of its command line once the occupant has exited.",
+    "The shell has a command left to run, such as the rest of the line that started an agent.",
     "Exit the agent or the nested shell yourself, and let the rest run.",
 )
 DRAFT_SHOWN = _rule(
     "PP806",
     "draft-shown",
     "An agent that exits prints what it never sent, and that may be the only copy.",
-    "Copy the draft if it matters, run `clear` in the pane, and run the command again.",
+    f"Copy the draft if it matters, and {CLEAR_THE_PANE}",
 )
 RECORDS_UNREADABLE = _rule(
     "PP810",

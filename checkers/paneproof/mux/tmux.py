@@ -14,15 +14,17 @@ from paneproof.mux.tmux_client import TmuxClient
 _PANE_ID = r"%\d{1,9}"
 # A pane's id starts again at %0 in the next server, so the server is part of its identity.
 _TERMINAL = "#{pid}.#{start_time}.#{pane_id}"
+# tmux 3.2 crashes, with all its panes, if it is asked this of a pane that it does not have.
+_ACTIVITY = "?pane_id,#{window_activity},"
 _PANE_FIELDS = (
     *("pane_id", "pane_pid", "pane_height", "pane_dead", "pane_dead_status", "pane_dead_signal"),
-    *("window_activity", "window_active_clients", "session_name", "window_name", "pane_title"),
-    *("pane_current_path", "pane_start_path"),
+    *(_ACTIVITY, "window_active_clients", "session_name", "window_name", "pane_title"),
+    *("pane_current_path", "pane_start_path", "pane_dead_time"),
 )
 # One keystroke, or any output in a later second, changes one of these.
 _STAMP = (
     f"{_TERMINAL}.#{{pane_pid}}.#{{pane_dead}}.#{{cursor_x}}.#{{cursor_y}}"
-    ".#{history_size}.#{history_bytes}.#{window_activity}"
+    f".#{{history_size}}.#{{history_bytes}}.#{{{_ACTIVITY}}}"
 )
 _KEYS = {"enter": "Enter"}
 
@@ -161,7 +163,7 @@ def _pane(fields: dict[str, str], foreground_group: int | None) -> Pane:
         takes_others=False,
         in_view=fields["window_active_clients"] != "0",
         dead=_has_ended(fields),
-        active_at=int(fields["window_activity"]) + 1,
+        active_at=max(int(fields[_ACTIVITY]), int(fields["pane_dead_time"] or 0)) + 1,
     )
 
 

@@ -8,7 +8,7 @@ from paneproof.checks import pane
 from paneproof.core import rules
 from paneproof.core.policy import Policy
 from paneproof.panes.checks import agent, keepers, shell, sweep
-from paneproof.panes.checks.command_list import nothing_follows_the_occupant
+from paneproof.panes.checks.command_list import nothing_follows_the_occupant, nothing_is_scheduled
 from paneproof.panes.checks.occupancy import nothing_else_is_alive, occupant_is_known
 from paneproof.panes.terms import Terms
 
@@ -31,6 +31,7 @@ ANY_PANE = Policy(
         agent.agent_is_not_reported_busy,
         agent.conversation_is_on_disk,
         nothing_follows_the_occupant,
+        nothing_is_scheduled,
     ),
     present=(
         keepers.pane_is_the_one_meant,

@@ -1,9 +1,10 @@
 """`restore`: opens a closed pane's folder under its old name, and resumes its conversation.
 
-It types one command, into a pane that it has just made. It repeats no prompt and no command.
+It types only into a pane that it has just made. It repeats no prompt and no command.
 """
 
 import os
+import re
 import shlex
 from typing import NamedTuple
 
@@ -12,11 +13,12 @@ import psutil
 from paneproof import agents
 from paneproof.agents.base import Agent
 from paneproof.archive.read import Archive
+from paneproof.checks.pane import text_of
 from paneproof.context import Context
 from paneproof.core.errors import PaneproofError
 from paneproof.core.model import Conversation, Json, Look, Process, Records
 from paneproof.host import processes, writer
-from paneproof.launch.new_pane import NewPane
+from paneproof.launch.new_pane import AgentExited, NewPane
 from paneproof.panes.closed import load_archive, receipt_of
 from paneproof.panes.closing import one_closer
 from paneproof.panes.occupant import agent_in
@@ -44,6 +46,12 @@ class Restored(NamedTuple):
         return self._asdict()
 
 
+class _Resume(NamedTuple):
+    kind: str
+    line: str
+    line_for_an_alias: str
+
+
 def restore(receipt: str, context: Context | None = None) -> Restored:
     """Bring back the pane of this receipt, on its own server unless the context names another."""
     context = context or Context()
@@ -53,23 +61,23 @@ def restore(receipt: str, context: Context | None = None) -> Restored:
         message = f"{receipt} is the receipt of a recovery, so there is nothing to bring back."
         raise PaneproofError("usage_error", message)
     was = receipt_of(name, archive.document["at"], look)
+    # tmux 3.2 does not know the folder of a dead pane.
+    was = was._replace(folder=was.folder or os.path.expanduser("~"))
     if not os.path.isdir(was.folder):
         message = f"The pane's folder, {quoted(was.folder, 400)}, is gone. Make it, and try again."
         raise PaneproofError("usage_error", message)
     mux, process = context.multiplexer_at(terms.multiplexer, terms.server), agent_in(look)
     with one_closer():  # It is held until the agent runs, so that a second restore finds it.
-        line = _resume_line(archive, look, process) if process else None
+        resume = _resume_command(archive, look, process) if process else None
         pane = NewPane(mux, *mux.new_pane(was.name, was.folder, {}, look.pane.workspace))
         restored = Restored(was.receipt, pane.id, was.name, was.folder)
-        if not (process and process.command.agent and line):
+        if not (process and resume):
             return restored
         try:
-            pane.await_prompt(_START_SECONDS)
-            mux.send_text(pane.id, line, typed=False)
-            mux.send_keys(pane.id, ["enter"])
-            pane.await_agent(process.command.agent, _START_SECONDS)
+            _run(pane, resume, was.folder)
         except PaneproofError as error:
-            error.message += f" Pane {pane.id} is open. The command to run there is: {line}"
+            error.code = mux.fault.CODE
+            error.message += f" Pane {pane.id} is open. The command to run there is: {resume.line}"
             error.details["pane_id"] = pane.id
             raise
     only, several = was.conversations[:1], len(was.conversations) > 1
@@ -81,7 +89,26 @@ def restore(receipt: str, context: Context | None = None) -> Restored:
     )
 
 
-def _resume_line(archive: Archive, look: Look, process: Process) -> str:
+def _run(pane: NewPane, resume: _Resume, folder: str) -> None:
+    pane.await_prompt(_START_SECONDS)
+    shell = pane.look().root_process
+    is_there = shell and shell.cwd == os.path.realpath(folder)  # A start-up file can leave it.
+    go_there = "" if is_there else f"{_typable(['cd', folder])} && "
+    try:
+        _start(pane, go_there + resume.line, resume.kind)
+    except AgentExited:
+        if not re.search(rf"(?m)^env: .?{resume.kind}\b", text_of(pane.look())):
+            raise
+        _start(pane, resume.line_for_an_alias, resume.kind)  # It is on no PATH.
+
+
+def _start(pane: NewPane, line: str, kind: str) -> None:
+    pane.mux.send_text(pane.id, line, typed=False)
+    pane.mux.send_keys(pane.id, ["enter"])
+    pane.await_agent(kind, _START_SECONDS)
+
+
+def _resume_command(archive: Archive, look: Look, process: Process) -> _Resume:
     """The shell command that resumes the agent, once all that it needs is in place."""
     records = look.records
     assert isinstance(records, Records), "it was proved"
@@ -97,8 +124,13 @@ def _resume_line(archive: Archive, look: Look, process: Process) -> str:
     )
     # `env` passes over any alias, whose options are among the recorded ones already.
     variable, folder = agent.config_variable, records.config_folder
-    words = ["env", *([f"{variable}={folder}"] if folder else ["-u", variable]), agent.kind]
-    line = shlex.join([*words, *arguments])
+    setting = f"{variable}={_typable([folder])} " if folder else ""
+    command = _typable([agent.kind, *arguments])
+    return _Resume(agent.kind, f"env {setting or f'-u {variable} '}{command}", setting + command)
+
+
+def _typable(words: list[str]) -> str:
+    line = shlex.join(words)
     if not line.isprintable() or "\\" in line:  # Shells disagree on a quoted backslash.
         message = f"The command to resume it has a character that cannot be typed: {line!a}"
         raise PaneproofError("usage_error", message)
