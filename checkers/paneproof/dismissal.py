@@ -1,6 +1,6 @@
 """`dismiss`: give up on dispatches whose panes are gone. Their work is recorded as unknown."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from paneproof.context import Context
 from paneproof.core.errors import PaneproofError, Refused
@@ -67,11 +67,17 @@ def dispatches_named(context: Context, names: Sequence[str] | None, close: bool)
         return [row["id"] for row in waiting if close or not unsettled.what_is_left(context, row)]
     found: list[str] = []
     for name in names:
-        by_alias = [row["id"] for row in waiting if name in (row["task"], rows.pane_id_of(row))]
-        found += (
-            by_alias if by_alias and name not in state.dispatches else [state.dispatch(name)["id"]]
-        )
+        by_alias = _called(name, waiting)
+        # If none of them waits, the latest says why it cannot be dismissed, or that it was.
+        by_alias = by_alias or _called(name, state.dispatches.values())[-1:]
+        is_alias = by_alias and name not in state.dispatches
+        found += by_alias if is_alias else [state.dispatch(name)["id"]]
     return list(dict.fromkeys(found))
+
+
+def _called(name: str, dispatches: Iterable[Json]) -> list[str]:
+    """The ids of those that have this task or this pane."""
+    return [row["id"] for row in dispatches if name in (row["task"], rows.pane_id_of(row))]
 
 
 def _our_state(context: Context) -> State:

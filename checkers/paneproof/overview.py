@@ -139,7 +139,7 @@ class _Report:
         reason += [f"Its last error: {said}."] if said else []
         is_closable = result.verdict is PaneVerdict.CLOSABLE
         command = self.context.command("close", pane_id) if is_closable else None
-        more = {"report_exists": reported, "last_error": said}
+        more = {"report_exists": reported, "last_error": said and said.strip('"')}
         return _Advice(verdict, " ".join(reason), command, result.refusals, more=more)
 
     def dispatch(self, row: Json) -> _Advice:
@@ -201,6 +201,8 @@ class _Report:
         if self._is_ours and screen and screen.shows is Shows.DIALOG:
             asks = dialog_refusal(screen, look.subject.pane_id).message
             error.message = f"{asks} Answer it, and run the same `apply` again. {error.message}"
+        elif self._is_ours and screen and screen.shows is Shows.EMPTY:
+            error.message = f"The same `apply` carries on if Codex is unused. {error.message}"
         return _Advice("preserved", error.message, command, error.refusals, pane_id)
 
 

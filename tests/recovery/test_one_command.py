@@ -116,3 +116,14 @@ def test_dismiss_does_not_close_a_strangers_pane_that_has_the_id_now(fleet, fail
     fleet.pane(failed["pane_id"]).await_prompt()
     assert fleet.run("dismiss", "--close", failed["dispatch"]).result["dismissed"]
     assert fleet.panes == [failed["pane_id"]]
+
+
+def test_each_pane_of_a_batch_gets_its_own_way_out_and_no_argument_is_quoted(fleet):
+    failed = [fleet.fail_dispatch(role) for role in ROLES[:2]]
+    for each in failed:
+        fleet.pane(each["pane_id"]).run("true -u app -pSWORDFISH")
+    shown = fleet.run("close", *(each["pane_id"] for each in failed), "--format=text").stdout
+    for each in failed:
+        [line] = [row for row in shown.splitlines() if f"help for {each['pane_id']} " in row]
+        assert each["dispatch"] in line
+    assert ('"$ true …"' in shown, "SWORDFISH" in shown) == (True, False)

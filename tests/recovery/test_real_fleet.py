@@ -1,12 +1,15 @@
 """From dispatch to closure with the real Codex, offline."""
 
 import shlex
+import sqlite3
 import subprocess
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 
-from rig import BestHerdr
-from rig.marks import CLAUDE, CODEXES, each_codex, needs_claude
+from rig import BestHerdr, fail
+from rig.marks import CLAUDE, CODEXES, each_codex, needs_claude, needs_codex
 from scene import printed, run, save, summary
 
 pytestmark = pytest.mark.real
@@ -124,3 +127,26 @@ def test_claude_finds_the_installed_skill(tmp_path, monkeypatch):
         pane.await_text("❯")
         pane.type("/panep")
         assert "/paneproof" in pane.await_text("Closes a tmux or Herdr pane")
+
+
+@each_codex
+def test_status_quotes_the_error_of_a_worker_that_started_and_then_failed(stage, version):
+    fleet = stage(BestHerdr, codex=CODEXES[version], sign_in="api")
+    fleet.server.backend.script("", fail(429))
+    assert fleet.apply().result["started"]
+    fleet.server.wait_for(lambda: "429" in (fleet.item()["last_error"] or ""))
+    fleet.server.wait_for(lambda: fleet.item()["verdict"] == "idle")
+    assert "help:" not in fleet.run("status", "--format=text").stdout
+    assert fleet.run("dismiss", "billing").codes == ["PP205"]
+
+
+@needs_codex
+def test_a_codex_that_is_locked_out_of_its_database_is_recovered(stage):
+    fleet = stage(BestHerdr, codex=CODEXES[max(CODEXES)], sign_in="api")
+    first = fleet.apply().result["pane_id"]
+    [path] = Path(fleet.server.env["CODEX_HOME"]).glob("state_*.sqlite")
+    with closing(sqlite3.connect(path, 30, isolation_level=None)) as database:
+        database.execute("BEGIN EXCLUSIVE")
+        failed = printed(fleet.apply(role="tester"), "apply")
+    assert "another Codex process is using its local data" in failed["message"]
+    assert (fleet.run("close", failed["pane_id"]).status, fleet.panes) == (0, [first])

@@ -239,6 +239,7 @@ def test_a_terminal_gets_a_table_with_bars(lab):
 def test_a_newcomer_measures_with_the_starter_config(lab, home):
     lab.may_type = True
     assert "init-config" in run("measure").error["message"]
+    assert "init-config" in run("measure", "--format=text").stderr
     written = run("init-config", "--kind", "codex").result
     assert written["config"] == str(home / ".config/paneproof/config.json")
     assert run("measure").result["agents"]["codex"]["headroom_pct"] == 38

@@ -6,6 +6,8 @@ from paneproof.cli import options, output, pane_report
 from paneproof.panes.closed import Receipt, closed, scrollback
 from paneproof.screen.safe import inert
 
+_RECOVERIES = "A recovery is not listed, but `paneproof closed RECEIPT` prints its screen."
+
 
 @click.command("closed")
 @click.argument("receipt", required=False)
@@ -22,7 +24,8 @@ def command(receipt: str | None) -> None:
     elif (receipts := closed()) and not output.wants_json():
         _show(receipts)
     else:
-        output.say([each.as_json() for each in receipts], "No pane has been closed yet.")
+        words = f"No ordinary pane has been closed yet. {_RECOVERIES}"
+        output.say([each.as_json() for each in receipts], words)
 
 
 def _show(receipts: list[Receipt]) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 
 from paneproof.cli import output
@@ -44,9 +44,13 @@ def show(results: Sequence[PaneResult], *, advise: bool = False) -> None:
         return
     rows = [(_cells(each), _words(each), _COLOURS.get(each.verdict, "yellow")) for each in results]
     terminal.show_lines(("Pane", "Name", "Folder", "Holds", "Idle", "Memory"), "Verdict", rows)
-    refusals = [refusal for each in results for refusal in each.refusals] if advise else []
-    for code, help in {each.rule.code: each.rule.help for each in refusals}.items():
-        terminal.show_command(f"help ({code}):", help, style="")
+    helped: dict[tuple[str, str], list[str]] = defaultdict(list)  # the panes, by code and help
+    for result in results if advise else ():
+        for key in dict.fromkeys((each.rule.code, each.rule.help) for each in result.refusals):
+            helped[key].append(result.pane_id)
+    for (code, help), pane_ids in helped.items():
+        whose = f" for {', '.join(pane_ids)}" if len(results) > 1 else ""
+        terminal.show_command(f"help{whose} ({code}):", help, style="")
     terminal.show("", terminal.plain(tally(results), "bold"))
 
 

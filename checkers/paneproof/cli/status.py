@@ -49,7 +49,9 @@ def _show(items: list[Json]) -> None:
     terminal.show(table)
     for number, item in enumerate(items, 1):
         terminal.show("", plain(f"{number}. ", f"bold {_colour(item)}") + plain(_reason(item)))
-        for advice in dict.fromkeys(refusal["help"] for refusal in item["refusals"]):
+        # A worker's refusals only say why it is not closable. Nothing is wrong with that.
+        refusals = [] if item["kind"] == "worker" else item["refusals"]
+        for advice in dict.fromkeys(refusal["help"] for refusal in refusals):
             terminal.show_command("help:", advice, style="")
         if item["next"]:
             terminal.show_command("next:", item["next"])

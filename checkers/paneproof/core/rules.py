@@ -37,6 +37,7 @@ GIVE_UP = (
     "To give up on the dispatch and close its pane on proof that it is idle, run "
     "`paneproof dismiss DISPATCH --close`."
 )
+VOUCH = "Or give your word for it with `paneproof capture DISPATCH`."
 # Under some terminal types, `clear` alone keeps the scrollback.
 CLEAR_THE_PANE = "empty the pane's scrollback with `clear; printf '\\033[3J'`."
 _BY_HAND = f"Look at the pane, and keep what matters. {GIVE_UP}"
@@ -255,8 +256,7 @@ LINE_UNCLEAR = _rule(
     "PP309",
     "line-unclear",
     "A last line that is not surely an empty prompt may hold typed text, a heredoc or a question.",
-    "Look at the pane. If the shell is at an empty prompt, exit it yourself, or for a failed "
-    "dispatch give your word with `paneproof capture`.",
+    f"Look at the pane. If the shell is at an empty prompt, exit it yourself. {VOUCH}",
 )
 FROZEN_FILE_UNREADABLE = _rule(
     "PP320",
@@ -361,7 +361,7 @@ AGENT_PRESENT = _rule(
     "agent-present",
     "An agent that is alive, or another one in its pane, may be working.",
     "Look at the agent. If it is working, let it finish. If it is starting or has only just "
-    "exited, run the command again shortly. " + GIVE_UP,
+    "exited, run the command again shortly. If it is not wanted, quit it. " + GIVE_UP,
 )
 PROCESSES_UNKNOWN = _rule(
     "PP510",
@@ -426,8 +426,9 @@ SCREEN_CHANGED = _rule(
     "PP521",
     "screen-changed",
     "A key that was read, or a screen that differs, shows that someone has used the pane.",
-    "Look at the pane, keep what matters, and erase what is typed. Once a key has been read "
-    f"there, no recovery can close it. {GIVE_UP}",
+    "Look at the pane, keep what matters, and erase what is typed. In zsh, Enter at an empty "
+    "prompt brings back a line that was stashed. Once a key has been read in the pane, no "
+    f"recovery can close it. {GIVE_UP}",
 )
 PANE_STILL_THERE = _rule(
     "PP530",

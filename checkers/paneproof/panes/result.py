@@ -80,4 +80,6 @@ class PaneResult(NamedTuple):
 
 
 def _for_any_pane(refusal: Refusal) -> Refusal:
-    return refusal.with_help(refusal.rule.help.replace(rules.GIVE_UP, "").strip())
+    """Leave out the advice that is only for a dispatch, unless one has been filled in."""
+    help = refusal.rule.help.replace(rules.GIVE_UP, "").replace(rules.VOUCH, "")
+    return refusal.with_help(help.strip())

@@ -7,6 +7,7 @@ from paneproof.agents.composer import Shows
 from paneproof.checks.pane import text_of
 from paneproof.checks.processes import is_bare_shell
 from paneproof.context import Context
+from paneproof.core import rules
 from paneproof.core.errors import HerdrError, PaneproofError, PaneUncertain, Refused
 from paneproof.core.model import Json, Look
 from paneproof.foreman import ownership, rows, running
@@ -26,8 +27,9 @@ from paneproof.screen.flat import flat
 
 _CARRY_ON = (
     "Settle what the pane shows, and run the same `apply` again: it carries on in that pane. "
-    "To give up, run `{}`."
+    "To give up, quit Codex there and run `{}`."
 )
+_IN_USE = "This Codex cannot take the assignment any more. Once it is idle, run `{}`."
 
 
 def apply(order: Order, context: Context | None = None, *, startup_seconds: float = 60) -> Json:
@@ -155,7 +157,8 @@ class Dispatcher:
 
     def _with_advice(self, error: Refused) -> Refused:
         give_up = next_steps.dismiss(self.context, self.name, "--close")
-        error.rewrite_help(lambda _: _CARRY_ON.format(give_up))
+        is_used = any(each.rule.code == rules.PROBE_USED.code for each in error.refusals)
+        error.rewrite_help(lambda _: (_IN_USE if is_used else _CARRY_ON).format(give_up))
         return error
 
     def _abort(self, cause: PaneproofError) -> None:

@@ -25,6 +25,7 @@ def require_free_report(state: State, report: str, status_command: str) -> None:
             name in waiting or running.is_running(state.path, name) or _is_alive(row)
         ):
             message = f"The report {report} belongs to {name}, which still waits or runs."
+            message += " Only the very same order, with the same brief, can carry it on."
             message += " Settle that dispatch or end its worker, or choose another report."
             raise PaneproofError("usage_error", message, next=status_command)
 

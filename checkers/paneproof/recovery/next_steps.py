@@ -37,6 +37,7 @@ def tailor(error: PaneproofError, context: Context, name: str, *, is_ours: bool)
     """Put this dispatch's own commands into the help of a refusal."""
 
     def rewrite(help: str) -> str:
+        help = help.replace("paneproof capture DISPATCH", capture(context, name))
         if not is_ours:
             help = help.replace(
                 rules.GIVE_UP, "To give up on the dispatch, settle it with the foreman."

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from paneproof.agents import KINDS
 from paneproof.context import Context
 from paneproof.core import executor
-from paneproof.core.errors import PaneproofError
+from paneproof.core.errors import PaneproofError, Refused
 from paneproof.core.model import ABSENT, Json
 from paneproof.foreman import ownership
 from paneproof.foreman.config import load_config, not_supported
@@ -24,6 +24,7 @@ from paneproof.usage.billing import billing_window
 from paneproof.usage.probe_run import ProbeRun, Timing
 
 _HEAD_START = 5.0  # seconds, at most
+_NO_CONFIG = "`paneproof init-config` writes a starter."
 
 
 def measure(
@@ -70,7 +71,9 @@ def _selected(context: Context, names: Sequence[str]) -> tuple[list[Json], dict[
         workers, others = load_config(path)
     except PaneproofError as error:
         if not os.path.lexists(path):
-            error.message += " `paneproof init-config` writes a starter."
+            error.message += f" {_NO_CONFIG}"
+            if isinstance(error, Refused):
+                error.rewrite_help(lambda _: _NO_CONFIG)
         raise
     skipped = {name: kind for name, kind in others.items() if not names or name in names}
     if skipped and (names or not workers):

@@ -1,5 +1,7 @@
 """Checkers that nobody has touched the pane since its snapshot: by the kernel, then the screen."""
 
+import re
+
 from paneproof.agents.codex_failure import FLAT_HEADING, Failure, read_failure
 from paneproof.checks.pane import visible_text
 from paneproof.core import rules
@@ -59,10 +61,8 @@ def screen_is_the_snapshots(look: Look, case: Case) -> Answer:
         return Refusal(rules.SCREEN_CHANGED, message, Place(path))
     if difference := _first_difference(saved, live, in_the_prompt=not unkeyed):
         line, column = saved.screen.position(difference[0])
-        then, now = (
-            quoted(each.screen.line_at(at))
-            for each, at in zip((saved, live), difference, strict=True)
-        )
+        then = quoted(saved.screen.line_at(difference[0]))
+        now = quoted(_line_without_arguments(live, difference[1]))
         message = f"Line {line} of the snapshot is {then}, and the live screen has {now}."
         return Refusal(rules.SCREEN_CHANGED, message, Place(path, line, column))
     if not unkeyed and case.outcome and case.outcome.screen_sha256 not in (None, live.digest):
@@ -90,6 +90,15 @@ def prompt_is_empty(look: Look, case: Case) -> Answer:
     if CommandLine.EMPTY in readings or case.record.vouched:
         return Proved(seen=CommandLine.EMPTY in readings)
     return Refusal(rules.LINE_UNCLEAR, "The last line is not surely an empty prompt.")
+
+
+def _line_without_arguments(live: Failure, offset: int) -> str:
+    """What differs after the error may be a command, whose arguments can hold a secret."""
+    text = live.screen.text
+    more = re.match(r"(\S+) +\S", text[offset:]) if offset >= live.error_end else None
+    if not more:
+        return live.screen.line_at(offset)
+    return f"{Flat(text[: offset + more.end(1)]).line_at(offset)} …"
 
 
 def _first_difference(
