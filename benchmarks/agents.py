@@ -5,9 +5,19 @@ import os
 import shutil
 import subprocess
 import sys
-import time
 
-from harness import OURS, SWEEP, cost, environment, floor, growth, real_herdr, row, side_by_side
+from harness import (
+    OURS,
+    SWEEP,
+    bare_closes,
+    cost,
+    environment,
+    floor,
+    growth,
+    real_herdr,
+    row,
+    side_by_side,
+)
 
 from rig import DONE
 from rig.marks import AGENTS
@@ -69,14 +79,6 @@ def reaping(server, program):
     return seconds
 
 
-def bare_closes(server):
-    panes = finished_claudes(server, 8)
-    start = time.perf_counter()
-    for pane in panes:
-        pane.call("pane.close")
-    return time.perf_counter() - start
-
-
 def long_conversation(server, megabytes):
     """The conversation's own lines are repeated until its log has this size."""
     [pane] = finished_claudes(server, 1)
@@ -93,9 +95,10 @@ def run():
     with desk("claude") as server:
         configure_attic(server)
         server.open()  # Neither program closes the focused pane.
-        timed = side_by_side(lambda program: reaping(server, program), 7, ATTIC)
+        timed = side_by_side(lambda program: reaping(server, program), 9, ATTIC)
         yield row("`sweep` of 8 finished Claudes, against `attic reap`", *timed, "1x")
-        yield floor("Herdr's 8 closes alone", [bare_closes(server) for _ in range(3)])
+        bare = [bare_closes(server, finished_claudes(server, 8)) for _ in range(5)]
+        yield floor("Herdr's 8 closes alone", bare)
         for size in (20, 200):
             costs = [long_conversation(server, size) for _ in range(3)]
             yield growth(f"`sweep` of one Claude with {size} MB of conversation", costs)

@@ -7,9 +7,12 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
+
+from paneproof.mux.herdr_socket import HerdrSocket
 
 HERE = Path(__file__).resolve().parent
 sys.path.append(str(HERE.parent / "tests"))
@@ -74,6 +77,14 @@ def cost(server, command, socket=None):
     return Cost(seconds, cpu_seconds, peak / (1 << (20 if sys.platform == "darwin" else 10)))
 
 
+def bare_closes(server, panes):
+    """The seconds that Herdr takes to close these panes, which it does one at a time."""
+    herdr, start = HerdrSocket(str(server.socket), None, None), time.perf_counter()
+    for pane in panes:
+        herdr.call("pane.close", pane_id=pane.id)
+    return time.perf_counter() - start
+
+
 @contextlib.contextmanager
 def children(command, count):
     started = []
@@ -94,7 +105,7 @@ def side_by_side(measure, runs, rival=BASELINE):
 
 def row(name, ours, baseline, target):
     a, b = median(ours), median(baseline)
-    digits = 2 if b < 0.02 else 0
+    digits = 2 if min(a, b) < 0.01 else 0
     return (
         name,
         f"{a * 1e3:,.{digits}f} ms",

@@ -8,7 +8,7 @@ import time
 from itertools import count
 from statistics import median, quantiles
 
-from harness import OURS, children, cost, floor, real_herdr, row, side_by_side
+from harness import OURS, bare_closes, children, cost, floor, real_herdr, row, side_by_side
 
 from paneproof.mux.herdr_socket import HerdrSocket
 from scene import Scene, editing
@@ -93,13 +93,9 @@ def batch(server, program):
         return sum(cost(server, command).seconds for command in commands)
 
 
-def bare_closes(server):
-    """The floor of a batch: Herdr closes one pane at a time."""
+def floor_of_a_batch(server):
     with failed_panes(server, 20) as scene:
-        start = time.perf_counter()
-        for worker in scene.workers:
-            worker.call("pane.close")
-        return time.perf_counter() - start
+        return bare_closes(server, scene.workers)
 
 
 def each_pane(server, panes):
@@ -116,7 +112,7 @@ def run():
             yield from gaps(server, "Gap with 2 busy processes for each core", 30)
             yield stalls(server)
         yield row("20 failed panes", *side_by_side(lambda p: batch(server, p), 7), "4x")
-        yield floor("Herdr's 20 closes alone", [bare_closes(server) for _ in range(7)])
+        yield floor("Herdr's 20 closes alone", [floor_of_a_batch(server) for _ in range(7)])
         few, many = ([each_pane(server, panes) for _ in range(3)] for panes in (20, 200))
         for index, job in enumerate(("`status`", "Recovery")):
             times = ([each[index] for each in runs] for runs in (many, few))

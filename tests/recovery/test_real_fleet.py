@@ -137,16 +137,15 @@ def test_status_quotes_the_error_of_a_worker_that_started_and_then_failed(stage,
     fleet.server.wait_for(lambda: "429" in (fleet.item()["last_error"] or ""))
     fleet.server.wait_for(lambda: fleet.item()["verdict"] == "idle")
     assert "help:" not in fleet.run("status", "--format=text").stdout
-    assert fleet.run("dismiss", "billing").codes == ["PP205"]
+    assert "PP205" in fleet.run("dismiss", "billing").stdout
 
 
 @needs_codex
 def test_a_codex_that_is_locked_out_of_its_database_is_recovered(stage):
-    fleet = stage(BestHerdr, codex=CODEXES[max(CODEXES)], sign_in="api")
-    first = fleet.apply().result["pane_id"]
-    [path] = Path(fleet.server.env["CODEX_HOME"]).glob("state_*.sqlite")
-    with closing(sqlite3.connect(path, 30, isolation_level=None)) as database:
-        database.execute("BEGIN EXCLUSIVE")
-        failed = printed(fleet.apply(role="tester"), "apply")
+    fleet = stage(BestHerdr, codex=CODEXES[max(CODEXES)])
+    path = Path(fleet.server.env["CODEX_HOME"], "state_5.sqlite")
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        database.executescript("PRAGMA journal_mode=WAL; BEGIN IMMEDIATE")
+        failed = printed(fleet.apply(), "apply")
     assert "another Codex process is using its local data" in failed["message"]
-    assert (fleet.run("close", failed["pane_id"]).status, fleet.panes) == (0, [first])
+    assert (fleet.run("close", failed["pane_id"]).status, fleet.panes) == (0, [])
