@@ -1,9 +1,12 @@
 """A state of paneproof's own: the foreman's shapes, marked as ours."""
 
-from paneproof.core.errors import PaneproofError
+import msgspec
+
+from paneproof.core.errors import PaneproofError, Refused
 from paneproof.core.model import Json
 from paneproof.foreman import paths
 from paneproof.foreman.state import State
+from paneproof.host import files
 
 _STAMP = {"paneproof": {"schema_version": 1}}
 # A foreman upgrades an older store and refuses a newer one. This is the first with worker kinds.
@@ -13,6 +16,19 @@ _COLLECTIONS = (
     *("historical_attempts", "role_clearances", "delivery_recoveries", "refusal_authorizations"),
     *("diagnoses", "legacy_ruling_recoveries", "approaches"),
 )
+
+
+class _HasOurKey(msgspec.Struct):
+    paneproof: Json
+
+
+def may_be_ours(path: str) -> bool:
+    """This only skims the file, so that a large state of the foreman's is not loaded twice."""
+    try:
+        msgspec.json.decode(files.require(path, files.LARGE_LIMIT).content, type=_HasOurKey)
+    except (Refused, ValueError, RecursionError):
+        return False
+    return True
 
 
 def new_state(path: str) -> Json:

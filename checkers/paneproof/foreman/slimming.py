@@ -11,8 +11,6 @@ import json
 from collections import defaultdict
 from contextlib import suppress
 
-import msgspec
-
 from paneproof.checks.gone import Trace, survivor
 from paneproof.core.errors import Refused
 from paneproof.core.model import ABSENT, Json, Unknown, sha256
@@ -20,23 +18,17 @@ from paneproof.foreman import history, ownership, rows
 from paneproof.foreman.gate import Gate, load_gate
 from paneproof.foreman.paths import BOOTSTRAP_SUFFIX, GATE_SUFFIX, SUPERVISION_SUFFIX
 from paneproof.foreman.state import LiveState, State, load_shared
-from paneproof.host import files, locks, processes, writer
+from paneproof.host import locks, processes, writer
 
 KEPT = 100  # the latest finished dispatches, and the latest closed probes, stay where they are
 BATCH = 50  # of each, this many go into one segment, and nothing moves until that many can
 
 
-class _HasOurKey(msgspec.Struct):
-    paneproof: Json
-
-
 def slim(state_path: str) -> None:
     """The caller holds the state's lock. A damaged file is left for the command to report."""
     try:
-        # This skims the file, so that a large state of the foreman's is not loaded twice.
-        msgspec.json.decode(files.require(state_path, files.LARGE_LIMIT).content, type=_HasOurKey)
         state, gate = LiveState(state_path), load_gate(state_path)[0]
-    except (Refused, ValueError, RecursionError):
+    except Refused:
         return
     if not ownership.is_ours(state):
         return

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from paneproof.core.errors import PaneproofError
+from paneproof.foreman.ownership import may_be_ours
 from paneproof.foreman.paths import Paths, is_in_use, root
-from paneproof.foreman.slimming import slim
 from paneproof.host import locks
 
 _LONGEST_WAIT = 120.0  # seconds
@@ -35,7 +35,9 @@ def transaction(
             busy = PaneproofError("usage_error", f"The foreman is moving its home ({guard}).")
             held.enter_context(locks.shared(guard, busy, create=create and has_foreman))
         _await_turn(held, paths.state, patience, create)
-        if create and slims:
+        if create and slims and may_be_ours(paths.state):
+            from paneproof.foreman.slimming import slim
+
             slim(paths.state)
         yield
 

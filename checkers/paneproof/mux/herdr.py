@@ -107,7 +107,8 @@ class Herdr:
 
     def start_agent(self, pane_id: str, name: str, kind: str, arguments: Sequence[str]) -> bool:
         how = {"name": name, "kind": kind, "pane_id": pane_id, "args": list(arguments)}
-        return self._unless("agent_pane_busy", "agent.start", **how, timeout_ms=300_000) is not None
+        made = self._socket.call_unless("agent_pane_busy", "agent.start", **how, timeout_ms=300_000)
+        return made is not None
 
     def send_text(self, pane_id: str, text: str, *, typed: bool) -> None:
         method = "pane.send_text" if typed else "pane.send_input"
@@ -134,7 +135,9 @@ class Herdr:
     def _workspaces_around(self, record: PaneRecord) -> tuple[Workspace, ...]:
         """The pane's own workspace, or all of them if only they can show what a close takes."""
         method = "workspace.get"
-        result = self._unless("workspace_not_found", method, workspace_id=record.workspace_id)
+        result = self._socket.call_unless(
+            "workspace_not_found", method, workspace_id=record.workspace_id
+        )
         if result is None:
             return ()
         own = _required(result.workspace, method)
@@ -142,16 +145,7 @@ class Herdr:
 
     def _if_found(self, method: str, **params: object) -> Result | None:
         """None if Herdr says, in so many words, that it has no such pane."""
-        return self._unless("pane_not_found", method, **params)
-
-    def _unless(self, code: str, method: str, /, **params: object) -> Result | None:
-        """The result, or None if Herdr turns the call down with this code."""
-        try:
-            return self._socket.call(method, **params)
-        except HerdrError as error:
-            if error.details.get("herdr_code") == code:
-                return None
-            raise
+        return self._socket.call_unless("pane_not_found", method, **params)
 
 
 def _required(field: T | None, method: str) -> T:

@@ -34,6 +34,14 @@ class HerdrSocket:
 
     def call(self, method: str, /, **params: object) -> Result:
         """An error reply raises, with `herdr_code` in the details."""
+        return _result(self._reply(method, params), method)
+
+    def call_unless(self, code: str, method: str, /, **params: object) -> Result | None:
+        """As `call`, but None if Herdr turns the call down with this code."""
+        reply = self._reply(method, params)
+        return None if reply.error and reply.error.code == code else _result(reply, method)
+
+    def _reply(self, method: str, params: dict[str, object]) -> Reply:
         request = json.dumps({"id": "paneproof", "method": method, "params": params})
         try:
             line = self._exchange(request.encode() + b"\n")
@@ -50,14 +58,7 @@ class HerdrSocket:
         reply = _parse(line, method)
         if self._trace:
             self._trace(f"herdr< {reply.summary}")
-        if reply.error:
-            code = reply.error.code
-            message = f"Herdr refused {method} ({code[:60]}): {quoted(reply.error.message)}."
-            if code == "confirmation_required":
-                message += " Cancel the dialog that Herdr now shows: Enter would close a group."
-            raise HerdrError(message, command=method, herdr_code=code)
-        assert reply.result
-        return reply.result
+        return reply
 
     def _exchange(self, request: bytes) -> bytes:
         path, end = self.path, time.monotonic() + DEADLINE
@@ -79,6 +80,17 @@ class HerdrSocket:
 
 def garbled(method: str) -> HerdrError:
     return HerdrError(f"Herdr's reply to {method} is garbled.", command=method)
+
+
+def _result(reply: Reply, method: str) -> Result:
+    if reply.error:
+        code = reply.error.code
+        message = f"Herdr refused {method} ({code[:60]}): {quoted(reply.error.message)}."
+        if code == "confirmation_required":
+            message += " Cancel the dialog that Herdr now shows: Enter would close a group."
+        raise HerdrError(message, command=method, herdr_code=code)
+    assert reply.result
+    return reply.result
 
 
 def _parse(line: bytes, method: str) -> Reply:
