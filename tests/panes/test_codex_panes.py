@@ -172,6 +172,19 @@ def test_a_conversation_whose_files_were_all_deleted_is_not_taken_for_none(start
     assert (run("close", pane.id).status, pane.is_open) == (1, True)
 
 
+def test_a_codex_that_is_only_an_alias_comes_back(start):
+    server = start(NEWEST)
+    pane = launch(server)
+    pane.ask("Review the ledger.")
+    receipt = close(pane)
+    with (server.home / ".bashrc").open("a") as rc:
+        rc.write("\nalias codex=$(command -v codex); PATH=/usr/bin:/bin\n")
+    _, again = restore(server, receipt)
+    again.await_composer("codex")
+    assert again.ask("Go on.")["prompts"] == ["Review the ledger.", "Go on."]
+    settles(again)
+
+
 def test_a_pane_is_judged_by_its_own_conversation_and_the_daemon_outlives_it(start):
     """Neither the title nor the status row names a conversation here."""
     server = start(OLDEST, config="[tui]\nterminal_title = []\n")

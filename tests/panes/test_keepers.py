@@ -1,6 +1,8 @@
 """A pin, a claim and the caller itself each keep a pane that holds no work."""
 
+import os
 import shlex
+import signal
 import sys
 
 import pytest
@@ -76,6 +78,18 @@ def test_that_id_means_nothing_on_another_server(stage, monkeypatch):
     monkeypatch.setenv("TMUX", f"{elsewhere.server.socket},1,0")
     monkeypatch.setenv("TMUX_PANE", pane.id)
     assert run("close", pane.id, "--tmux-socket", here.server.socket).status == 0
+
+
+def test_the_last_pane_under_a_popup_stays(tmux):
+    pane, job = tmux.shell(), tmux.server.home / "job"
+    tmux.server.tmux("bind-key", "-n", "p", "display-popup", "-E", "echo $$ >~/job; exec sleep 600")
+    with tmux.server.attach(pane) as client:
+        client.type("p")
+        pid = int(tmux.server.wait_for(lambda: job.exists() and job.read_text()))
+        assert tmux.pane_preserved(pane)[0] == ["PP505"]
+        os.kill(pid, signal.SIGKILL)
+        tmux.server.await_end(pid)
+        tmux.pane_closed(pane)
 
 
 def test_a_worker_of_the_foremans_is_left_to_the_foreman(scene):

@@ -139,7 +139,7 @@ class Pane(Struct, frozen=True):
     rows: int
     root_pid: int | None
     foreground_group: int | None
-    takes_others: bool | Unknown  # whether its close would close other panes too
+    takes_others: bool | Unknown  # whether its close would close other panes too, or a popup
     in_view: bool = False
     dead: bool = False  # Its root process has ended, and the multiplexer keeps the screen.
     agent: Registration | None = None

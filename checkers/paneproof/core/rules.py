@@ -353,8 +353,9 @@ OWN_PANE = _rule(
 GROUP_PARENT = _rule(
     "PP505",
     "group-parent",
-    "Closing the last pane of a worktree group's parent closes every workspace of the group.",
-    "Open another tab or pane in that workspace, and run the command again.",
+    "Closing the last pane of a worktree group's parent closes every workspace of the group. "
+    "In tmux, closing a session's last pane ends its client's popup.",
+    "Open another tab or pane in that workspace or session, and run the command again.",
 )
 AGENT_PRESENT = _rule(
     "PP506",

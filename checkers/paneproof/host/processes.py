@@ -100,6 +100,10 @@ def send_signal(process: Process, number: int) -> None:
             os.kill(process.pid, number)
 
 
+def children(pid: int) -> set[int]:
+    return _children(pid) if _lists_children() else _children_of_all()[pid]
+
+
 def lineage() -> tuple[int, ...]:
     """This process, its session's leader and its ancestors."""
     return os.getpid(), os.getsid(0), *_ancestors(os.getppid())

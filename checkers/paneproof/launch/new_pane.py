@@ -125,7 +125,8 @@ class NewPane:
 
 def _has_run(kind: str, text: str) -> bool:
     line = find_launch(text, kind)
-    return line is not None and "\n" in text[line.end :].strip()
+    end = line.end if line else text.rfind(f"{kind} resume")  # It need not have an option.
+    return end >= 0 and "\n" in text[end:].strip()
 
 
 def _why_not_idle(look: Look) -> str | None:

@@ -16,10 +16,12 @@ _PANE_ID = r"%\d{1,9}"
 _TERMINAL = "#{pid}.#{start_time}.#{pane_id}"
 # tmux 3.2 crashes, with all its panes, if it is asked this of a pane that it does not have.
 _ACTIVITY = "?pane_id,#{window_activity},"
+# 1 for the only pane of a session that has a client.
+_ENDS_A_CLIENT = "&&:#{session_attached},#{==:#{session_windows}.#{window_panes},1.1}"
 _PANE_FIELDS = (
     *("pane_id", "pane_pid", "pane_height", "pane_dead", "pane_dead_status", "pane_dead_signal"),
     *(_ACTIVITY, "window_active_clients", "session_name", "window_name", "pane_title"),
-    *("pane_current_path", "pane_start_path", "pane_dead_time"),
+    *("pane_current_path", "pane_start_path", "pane_dead_time", _ENDS_A_CLIENT),
 )
 # One keystroke, or any output in a later second, changes one of these.
 _STAMP = (
@@ -68,7 +70,14 @@ class Tmux:
             if row[1] in ids
         ]
         groups = terminals.foreground_groups([int(each["pane_pid"]) for each in found])
-        return {each["pane_id"]: _pane(each, groups.get(int(each["pane_pid"]))) for each in found}
+        return {
+            each["pane_id"]: _pane(
+                each,
+                groups.get(int(each["pane_pid"])),
+                takes_others=each[_ENDS_A_CLIENT] == "1" and self._has_a_popup(),
+            )
+            for each in found
+        }
 
     def screens(self, ids: Sequence[str]) -> dict[str, Screen]:
         head = ["#{pane_id}", _STAMP, "#{cursor_x} #{cursor_y} #{pane_width} #{pane_height}", ""]
@@ -132,6 +141,13 @@ class Tmux:
     def send_keys(self, pane_id: str, keys: Sequence[str]) -> None:
         self._client.run(["send-keys", "-t", pane_id, *(_KEYS[key] for key in keys)])
 
+    def _has_a_popup(self) -> bool:
+        """No format tells. Its program is a child of the server with a terminal, and no pane's."""
+        listed = self._client.run(["list-panes", "-a", "-F", "#{pid} #{pane_pid}"]).split()
+        server, roots = int(listed[0]), set(map(int, listed[1::2]))
+        others = processes.children(server) - roots - set(processes.lineage())
+        return bool(terminals.foreground_groups(sorted(others)))
+
     def _session_named(self, name: str) -> str | None:
         try:
             listed = self._client.run(["list-sessions", "-F", "#{session_id} #{session_name}"])
@@ -149,7 +165,7 @@ class Tmux:
         return [row.removesuffix("\n") for row in output.split(f"row{self._divider}")[1:]]
 
 
-def _pane(fields: dict[str, str], foreground_group: int | None) -> Pane:
+def _pane(fields: dict[str, str], foreground_group: int | None, *, takes_others: bool) -> Pane:
     return Pane(
         id=fields["pane_id"],
         terminal_id=fields["terminal"],
@@ -160,7 +176,7 @@ def _pane(fields: dict[str, str], foreground_group: int | None) -> Pane:
         rows=int(fields["pane_height"]),
         root_pid=int(fields["pane_pid"]) or None,
         foreground_group=None if fields["pane_dead"] == "1" else foreground_group,
-        takes_others=False,
+        takes_others=takes_others,
         in_view=fields["window_active_clients"] != "0",
         dead=_has_ended(fields),
         active_at=max(int(fields[_ACTIVITY]), int(fields["pane_dead_time"] or 0)) + 1,
