@@ -14,6 +14,7 @@ class Recorded:
     """Takes the place of Herdr. Once a pane is closed, nothing of it is left."""
 
     panes_per_call, ends_with_its_last_pane, fault = 1, False, HerdrError
+    closes_conditionally = False
 
     def __init__(self, looks, monkeypatch):
         self.looks = {look.subject.pane_id: look for look in looks}

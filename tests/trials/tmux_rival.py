@@ -54,12 +54,12 @@ def prompts_the_agent(pane):
 
 # Each act, with the call that is the last look at what it makes, counted back from the close.
 # tmux itself compares the cursor and the root process as it closes. The screen is read in the call
-# before, and the processes between that call and the one before it.
+# before, and the processes after that call.
 ACTS = {
     types: 0,
     types_a_job: 0,
     respawns_the_pane: 0,
-    starts_a_silent_job: 2,
+    starts_a_silent_job: 1,
     prompts_the_agent: 1,
 }
 

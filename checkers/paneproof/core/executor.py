@@ -16,6 +16,7 @@ import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import compress
 from typing import Generic
 
 from msgspec import Struct
@@ -252,21 +253,23 @@ class _Batch(Generic[C]):
     def _close(self, requests: Sequence[Request[C]]) -> list[Request[C]]:
         """Returns those that are done with. The others have changed since they were proved.
 
-        Checking takes time, so the last glance checks nothing: it only compares. What is left of
-        the gap is the time between this read of the screen and the close.
+        Checking takes time, so the last glance checks nothing: it only compares. The screen is
+        read last, unless the server itself compares that as it closes. Then the processes are.
         """
         looks = {each: look for each in requests if isinstance(look := self._look(each), Look)}
+        if not self.mux.closes_conditionally:
+            looks = _unchanged(looks)
         if not looks:
             return []
-        same = are_unchanged(list(looks.values()))
-        steady = {each: look for (each, look), ok in zip(looks.items(), same, strict=True) if ok}
-        screens = self.mux.screens([each.subject.pane_id for each in steady])
-        ready = {
-            request: (look.pane, screen)
-            for request, look in steady.items()
-            if (screen := screens.get(request.subject.pane_id))
-            and _shows_the_same(screen, look.screen)
+        screens = self.mux.screens([each.subject.pane_id for each in looks])
+        looks = {
+            request: look
+            for request, look in looks.items()
+            if _shows_the_same(screens.get(look.pane.id), look.screen)
         }
+        if self.mux.closes_conditionally:
+            looks = _unchanged(looks)
+        ready = {request: (look.pane, screens[look.pane.id]) for request, look in looks.items()}
         results = dict(zip(ready, self.mux.close(list(ready.values())), strict=True))
         for request, result in results.items():
             self._note(request, closed_now=result is CloseResult.CLOSED)
@@ -299,9 +302,14 @@ def _identity(look: Look) -> object:
     return look.pane.terminal_id, look.root
 
 
-def _shows_the_same(now: Screen, then: Screen | Unknown) -> bool:
+def _unchanged(looks: dict[Request[C], Look]) -> dict[Request[C], Look]:
+    """Those of the panes that have had no new process and no key since their look."""
+    return dict(compress(looks.items(), are_unchanged(list(looks.values()))))
+
+
+def _shows_the_same(now: Screen | None, then: Screen | Unknown) -> bool:
     """The stamp also moves with the output of a pane's neighbours."""
-    return isinstance(then, Screen) and replace(now, stamp=then.stamp) == then
+    return now is not None and isinstance(then, Screen) and replace(now, stamp=then.stamp) == then
 
 
 def _content(look: Observation) -> object:

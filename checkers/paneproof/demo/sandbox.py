@@ -60,6 +60,7 @@ class Sandbox:
     name, address, is_named = "herdr", "", True
     panes_per_call = 1
     ends_with_its_last_pane = False
+    closes_conditionally = False
     fault: type[MultiplexerError] = HerdrError
 
     def __init__(self, home: Path) -> None:

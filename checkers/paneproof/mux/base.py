@@ -21,6 +21,7 @@ class Multiplexer(Protocol):
     is_named: bool  # If an option or a variable names it, it should be running.
     panes_per_call: int  # how many panes are worth asking about, or closing, at once
     ends_with_its_last_pane: bool
+    closes_conditionally: bool  # whether `close` leaves a pane whose screen has changed
     fault: type[MultiplexerError]
 
     @property

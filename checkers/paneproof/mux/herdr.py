@@ -21,6 +21,7 @@ class Herdr:
     name = "herdr"
     panes_per_call = 1
     ends_with_its_last_pane = False
+    closes_conditionally = False
     fault: type[MultiplexerError] = HerdrError
 
     def __init__(

@@ -37,6 +37,7 @@ class Tmux:
     name = "tmux"
     panes_per_call = 50
     ends_with_its_last_pane = True
+    closes_conditionally = True
     fault: type[MultiplexerError] = TmuxError
 
     def __init__(
