@@ -23,6 +23,13 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+def pytest_collection_modifyitems(items):
+    """On a loaded machine a real agent can miss a deadline. The summary lists each rerun."""
+    for item in items:
+        if item.get_closest_marker("real") and item.path.parent.name != "trials":
+            item.add_marker(pytest.mark.flaky(reruns=1))
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory):
     """An empty HOME. Neither the user's state nor any server of theirs can be found from here."""

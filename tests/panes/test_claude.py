@@ -254,6 +254,21 @@ def test_it_comes_back_where_it_was_under_a_start_up_file_that_moves_and_has_an_
     assert "env: " in desk.server.tmux("capture-pane", "-pJaq", "-t", back.id) + back.screen()
 
 
+def test_a_damaged_record_keeps_its_pane_and_does_not_stop_the_rest(stage):
+    desk = stage(Tmux, claude=CLAUDE)
+    pane = start(desk)
+    turn(pane, "Remember the heron")
+    settles(desk, pane)
+    [log] = desk.server.home.glob(".claude/projects/*/*.jsonl")
+    with log.open("a") as file:
+        file.write('{"type": "assistant", "timestamp": "0001-01-01T00:00:00"}\n')
+    settles(desk, pane, "PP810")
+    [record] = desk.server.home.glob(".claude/sessions/*.json")
+    record.write_text("{")
+    shell = desk.shell()
+    assert desk.sweep() == {pane.id: ("preserved", "PP810", "PP821"), shell.id: ("closed",)}
+
+
 def test_a_fork_with_no_prompt_is_kept_and_a_continued_conversation_is_not_restored(stage):
     desk = stage(Tmux, claude=CLAUDE)
     desk.shell()

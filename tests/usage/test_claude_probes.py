@@ -29,7 +29,8 @@ def retained(stage, **options):
 def test_a_plan_with_only_a_session_window_is_read_whatever_the_marker(stage):
     lab = stage(BestHerdr, claude=CLAUDE, sign_in="enterprise")
     lab.configure(entry("claude"), entry("claude", name="old", usage_marker="Current week"))
-    assert [each.get("headroom_pct", each) for each in lab.measure().values()] == [98, 98]
+    readings = lab.measure().values()
+    assert [each.get("error") or each["headroom_pct"] for each in readings] == [98, 98]
     lab.assert_nothing_left()
 
 

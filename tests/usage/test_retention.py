@@ -130,7 +130,7 @@ def test_an_agent_that_was_never_bound_is_left_open_and_still_gates(lab, monkeyp
             return b""
         return None
 
-    monkeypatch.setattr("paneproof.launch.new_pane.NewPane.settle", lambda pane: pane.look())
+    monkeypatch.setattr("paneproof.launch.new_pane.NewPane.await_quiet", lambda pane: pane.look())
     lab.tap.after = lose_the_reply
     reading = lab.reading()
     assert "hung up on agent.start" in reading["error"]["message"]

@@ -45,7 +45,8 @@ class UsageView:
                 usage = self._agent.read_usage(text) if self._has_answered(text) else None
             except UsageError as error:
                 usage, failure = None, PaneproofError("parse_error", str(error))
-                if isinstance(error, NoLimits):
+                # A view that is only half drawn has no limits either.
+                if isinstance(error, NoLimits) and spent > _OPENING_SECONDS:
                     break
             if usage != before:
                 since = spent
