@@ -19,7 +19,7 @@ PARALLEL = 8
 
 
 def shown(costs):
-    seconds, peak = (median(each) for each in zip(*costs, strict=True))
+    seconds, _, peak = (median(each) for each in zip(*costs, strict=True))
     return f"{seconds:.2f} s, {peak:.0f} MiB"
 
 

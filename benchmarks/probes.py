@@ -1,5 +1,6 @@
 """Times `measure` and `resolve-probe`, with the real Codex if it is installed."""
 
+import re
 import time
 from itertools import count
 
@@ -33,7 +34,7 @@ def bare_windows(server):
     for name, pane in zip("abc", panes, strict=True):
         pane.call("agent.start", name=name, kind="codex", args=tier_arguments("codex", tier))
     for pane in panes:
-        pane.await_text(f"{tier['effort']} · ")
+        pane.await_screen(lambda screen: re.search(rf" {tier['effort']} .*· ", screen))
     for pane in panes:
         pane.call("pane.close")
     return time.perf_counter() - start
