@@ -68,7 +68,7 @@ class Trial:
 
     def lint_closed_panes(self):
         """Copies of one real receipt, each with a time of its own."""
-        source = next((self.server.root / ".local/state/paneproof/closed").glob("*.json"))
+        source = next((self.server.home / ".local/state/paneproof/closed").glob("*.json"))
         (folder := self.scene.root / "closed").mkdir()
         for number in range(self.size):
             archive = load(source) | {"at": f"2027-01-02T09:30:00.{number:06}Z"}
