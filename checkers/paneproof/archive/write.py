@@ -1,6 +1,7 @@
 """Saves the observations and proofs behind a close, so that they can be checked again later."""
 
 import os
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from paneproof.core.policy import Clearance
 from paneproof.host import writer
 
 VERSION = 2
+ARCHIVE_NAME = re.compile(r"[0-9a-f]{16}\.json")
 
 
 class ArchiveName(msgspec.Struct, frozen=True):

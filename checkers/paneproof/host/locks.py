@@ -16,10 +16,8 @@ def exclusive(
 ) -> AbstractContextManager[None]:
     """Hold the lock that guards the file at `path`, waiting up to `patience` seconds for it."""
     message = f"Another command holds the lock {path}.lock. Try again when it has finished."
-    busy, patience = (
-        PaneproofError("state_error", message),
-        PATIENCE if patience is None else patience,
-    )
+    busy = PaneproofError("state_error", message)
+    patience = PATIENCE if patience is None else patience
     return _flock(f"{path}.lock", fcntl.LOCK_EX, busy, patience, create)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from paneproof import documents
 from paneproof.archive.read import POLICIES, Archive, read_archive
+from paneproof.archive.write import ARCHIVE_NAME
 from paneproof.core import rules
 from paneproof.core.errors import Refused
 from paneproof.core.model import File, Json, sha256
@@ -12,7 +13,6 @@ from paneproof.core.verdict import Place, Refusal, Unchecked, Verdict, proofs_in
 from paneproof.foreman.paths import OUR_SUFFIX
 from paneproof.host import files
 from paneproof.host.files import Locate
-from paneproof.lint.kinds import ARCHIVE_NAME
 from paneproof.lint.section import Section
 from paneproof.screen.safe import quoted
 

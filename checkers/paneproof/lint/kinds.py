@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from paneproof import documents
 from paneproof.agents.codex_failure import FLAT_HEADING
+from paneproof.archive.write import ARCHIVE_NAME
 from paneproof.core import rules
 from paneproof.core.errors import Refused
 from paneproof.core.model import File
@@ -23,7 +24,6 @@ from paneproof.panes.places import closed_folder
 from paneproof.screen.flat import flat
 
 SIDECARS = {"supervision": SUPERVISION_SUFFIX, "bootstrap": BOOTSTRAP_SUFFIX, "probes": GATE_SUFFIX}
-ARCHIVE_NAME = re.compile(r"[0-9a-f]{16}\.json")
 _SCREEN_SUFFIXES = (".txt", ".ansi", ".log")
 _SMALL = ("record", "process-info", "config", "attestation", "launch")
 _HEAD = 1 << 16

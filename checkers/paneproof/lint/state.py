@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from paneproof import documents
+from paneproof.archive.write import ARCHIVE_NAME
 from paneproof.core import rules
 from paneproof.core.errors import Refused
 from paneproof.core.model import ABSENT, Absent, Json
@@ -14,7 +15,7 @@ from paneproof.foreman.paths import our_folder
 from paneproof.foreman.state import State, Supervision
 from paneproof.host import files
 from paneproof.host.files import Locate
-from paneproof.lint.kinds import ARCHIVE_NAME, SIDECARS
+from paneproof.lint.kinds import SIDECARS
 from paneproof.lint.section import Section, fits
 from paneproof.recovery.case import Case
 

@@ -189,9 +189,8 @@ def _has_ended(fields: dict[str, str]) -> bool:
 
     There is not always a status either: tmux can miss a quick exit, and 3.2 reports no signal.
     """
-    if (
-        fields["pane_pid"] == "0"
-    ):  # It never had a process, and `split-window -I` may be feeding it.
+    # It never had a process, and `split-window -I` may be feeding it.
+    if fields["pane_pid"] == "0":
         return False
     has_status = fields["pane_dead_status"] or fields["pane_dead_signal"]
     return fields["pane_dead"] == "1" and (

@@ -1,7 +1,6 @@
 """`closed`: lists the panes that were closed, and reads what one of them showed."""
 
 import os
-import re
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ import msgspec
 
 from paneproof import documents
 from paneproof.archive.read import Archive, read_archive
+from paneproof.archive.write import ARCHIVE_NAME
 from paneproof.context import Context
 from paneproof.core import rules
 from paneproof.core.errors import PaneproofError, Refused
@@ -22,8 +22,6 @@ from paneproof.panes.receipts import CONFIRMED
 from paneproof.panes.result import RECEIPT_LENGTH
 from paneproof.screen.escapes import without_escapes
 from paneproof.screen.safe import quoted
-
-_ARCHIVE = re.compile(r"[0-9a-f]{16}\.json")
 
 
 class Receipt(NamedTuple):
@@ -56,7 +54,7 @@ def closed() -> list[Receipt]:
     listed: list[Receipt] = []
     confirmed: set[str] = set()  # terminals
     unconfirmed: dict[str, list[Receipt]] = defaultdict(list)  # by terminal
-    for name in filter(_ARCHIVE.fullmatch, names):
+    for name in filter(ARCHIVE_NAME.fullmatch, names):
         try:
             file = files.require(os.path.join(closed_folder(), name), files.LARGE_LIMIT)
             saved = msgspec.json.decode(file.content, type=_Listed)
@@ -114,7 +112,7 @@ def load_archive(receipt: str, context: Context) -> tuple[str, Archive]:
         name: os.path.join(folder, name)
         for folder in (folders if len(start) >= 4 else ())
         for name in _names_in(folder)
-        if name.startswith(start) and _ARCHIVE.fullmatch(name)
+        if name.startswith(start) and ARCHIVE_NAME.fullmatch(name)
     }
     if len(found) != 1:
         count = "more than one receipt" if found else "no receipt"

@@ -18,10 +18,13 @@ _DRAFT_ROWS = 200  # A draft further up than this is old output, and the archive
 
 @proves("The screen can be read")
 def screen_can_be_archived(look: Look) -> Answer:
-    is_blank = isinstance(look.screen, Screen) and not without_escapes(look.screen.text).strip()
-    if isinstance(text := visible_text(look), Refusal) and not (look.pane.dead and is_blank):
+    if isinstance(text := visible_text(look), Refusal) and not (look.pane.dead and _is_blank(look)):
         return text
     return Proved(truncated=look.is_cut)
+
+
+def _is_blank(look: Look) -> bool:
+    return isinstance(look.screen, Screen) and not without_escapes(look.screen.text).strip()
 
 
 @proves("A shell waits for a command")
