@@ -19,7 +19,7 @@ _UNSUPPORTED = (errno.ENOTSUP, errno.ENOTTY, errno.EINVAL)  # such as on a netwo
 
 
 def serialised(document: Json) -> bytes:
-    """The foreman's layout: that of `json.dumps` with `indent=2`, which is slow on a large state."""
+    """The foreman's layout: that of `json.dumps` with `indent=2`, which is slow on large files."""
     try:
         return msgspec.json.format(json.dumps(document).encode(), indent=2) + b"\n"
     except msgspec.DecodeError:
