@@ -1,5 +1,6 @@
 """From dispatch to closure with the real Codex, offline."""
 
+import re
 import shlex
 import sqlite3
 import subprocess
@@ -112,7 +113,7 @@ def test_codex_finds_the_installed_skill(tmp_path, monkeypatch, version):
         assert run("install-skill", "codex").result
         pane = herdr.open(cwd=herdr.project)
         pane.start("codex", "-c", "model_reasoning_effort=medium")
-        pane.await_text("medium · ")
+        pane.await_screen(lambda screen: re.search("medium( fast)? · ", screen))
         pane.type("$panep")
         assert "paneproof" in pane.await_text("Closes a tmux or Herdr pane")
 

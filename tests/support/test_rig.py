@@ -1,6 +1,7 @@
 """The rig runs the real agents offline, and leaves nothing behind. The tap logs and interferes."""
 
 import os
+import re
 from pathlib import Path
 
 import psutil
@@ -37,7 +38,7 @@ def test_codex_starts_shows_its_limits_and_leaves_no_daemon(tmp_path, version):
     with BestHerdr(tmp_path, codex=CODEXES[version]) as herdr:
         pane = herdr.open(cwd=herdr.project)
         pane.start("codex")
-        pane.await_text("medium · ")
+        pane.await_screen(lambda screen: re.search("medium( fast)? · ", screen))
         pane.paste("/status")
         pane.await_text("› /status")
         pane.press("enter")

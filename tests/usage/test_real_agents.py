@@ -66,7 +66,7 @@ def retain_at_the_dialog(lab):
 
 def trust_codex(lab):
     lab.probe.press("enter")
-    lab.probe.await_text("low · ")
+    lab.probe.await_screen(lambda screen: re.search("low( fast)? · ", screen))
 
 
 def interrupt(lab):
