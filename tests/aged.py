@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from corpus import FIXTURES
-from paneproof.archive.write import seal
+from paneproof.executor.archive import seal
 from scene import SIDECARS, load, save, sha256
 
 _STATE = FIXTURES / "released/808aabb/own/state/state.json"

@@ -24,10 +24,13 @@ settings.load_profile("quick")
 
 
 def pytest_collection_modifyitems(items):
-    """On a loaded machine a real agent can miss a deadline. The summary lists each rerun."""
+    """On a loaded machine a real program can be slow to reach the state that a test stages.
+
+    Only that time-out gets a second try, and the summary lists it. A failed assertion gets none.
+    """
     for item in items:
         if item.get_closest_marker("real") and item.path.parent.name != "trials":
-            item.add_marker(pytest.mark.flaky(reruns=1))
+            item.add_marker(pytest.mark.flaky(reruns=1, only_rerun=["^StagingTimeout"]))
 
 
 @pytest.fixture(autouse=True)

@@ -8,15 +8,15 @@ from pathlib import Path
 import jsonpatch
 import msgspec
 
-from paneproof.archive.read import POLICIES
-from paneproof.checks.commands import read_command
-from paneproof.core.model import Observation
-from paneproof.foreman.config import load_workers
-from paneproof.foreman.gate import load_gate
+from paneproof.agents.commands import read_command
+from paneproof.dispatch.archives import POLICIES
+from paneproof.dispatch.foreman.config import load_workers
+from paneproof.dispatch.foreman.gate import load_gate
+from paneproof.dispatch.recovery.gather import gather
+from paneproof.dispatch.usage.evidence import probe_of
+from paneproof.executor.archive import read_look
 from paneproof.lint.state import LintedState
 from paneproof.lint.tree import Rooted
-from paneproof.recovery.gather import gather
-from paneproof.usage.evidence import probe_of
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 FOLDER = "/srv/team/lab/task-2"  # where a case's files lie, unless it says otherwise
@@ -74,7 +74,7 @@ class Fixture:
             look["screen"]["text"] = self.files[screen].decode()
         for process in look["processes"] if isinstance(look["processes"], list) else ():
             process["command"] = msgspec.to_builtins(read_command(process.pop("argv")))
-        return msgspec.convert(look, Observation)
+        return read_look(look)
 
     def case(self):
         job, state = self.settings["job"], f"{self.at}/state.json"

@@ -2,10 +2,12 @@
 
 from functools import partialmethod
 
-from paneproof import HerdrError, context
-from paneproof.core import executor, observer
+from paneproof import HerdrError
 from paneproof.core.model import Look, Vacancy
-from paneproof.foreman.state import State
+from paneproof.dispatch.foreman.state import State
+from paneproof.executor import observer
+from paneproof.executor import protocol as executor
+from paneproof.executor.desk import Desk
 from paneproof.host import processes
 from paneproof.mux.base import CloseResult
 
@@ -19,7 +21,7 @@ class Recorded:
     def __init__(self, looks, monkeypatch):
         self.looks = {look.subject.pane_id: look for look in looks}
         self.calls = []
-        monkeypatch.setattr(context, "Herdr", lambda *_: self)
+        monkeypatch.setattr(Desk, "herdr", self)
         for module in (observer, executor):
             monkeypatch.setattr(module, "look_at_all", self.look_at_all)
         monkeypatch.setattr(executor, "are_unchanged", self.are_unchanged)

@@ -9,8 +9,8 @@ import pytest
 from msgspec.structs import replace
 
 from corpus import Fixture
-from paneproof.archive.version1 import look_of
 from paneproof.core.model import Records, Terminal
+from paneproof.dispatch.archives_v1 import look_of
 from recorded import Recorded
 from scene import load, run, summary
 from scene.dispatch import WORDS

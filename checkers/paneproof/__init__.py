@@ -12,7 +12,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from paneproof.context import Context
+    from paneproof.api import check, close, pin, scrollback, sleep, sweep, unpin, wake
     from paneproof.core.errors import (
         HerdrError,
         MultiplexerError,
@@ -20,20 +20,19 @@ if TYPE_CHECKING:
         Refused,
         TmuxError,
     )
-    from paneproof.dismissal import dismiss, dismiss_many
-    from paneproof.overview import status
-    from paneproof.panes.closed import Receipt, closed, scrollback
-    from paneproof.panes.closing import check, close, sweep
-    from paneproof.panes.pins import pin, unpin
+    from paneproof.dispatch.context import Context
+    from paneproof.dispatch.dismissal import dismiss, dismiss_many
+    from paneproof.dispatch.overview import status
+    from paneproof.dispatch.recovery.apply import apply
+    from paneproof.dispatch.recovery.capture import capture
+    from paneproof.dispatch.recovery.order import Order
+    from paneproof.dispatch.recovery.reconcile import Result, reconcile_bootstrap
+    from paneproof.dispatch.usage.measure import measure
+    from paneproof.dispatch.usage.probe_run import Timing
+    from paneproof.dispatch.usage.resolve import resolve_probe
+    from paneproof.panes.closed import Receipt, closed
     from paneproof.panes.restoring import Restored, restore
     from paneproof.panes.result import PaneResult, PaneVerdict
-    from paneproof.recovery.apply import apply
-    from paneproof.recovery.capture import capture
-    from paneproof.recovery.order import Order
-    from paneproof.recovery.reconcile import Result, reconcile_bootstrap
-    from paneproof.usage.measure import measure
-    from paneproof.usage.probe_run import Timing
-    from paneproof.usage.resolve import resolve_probe
 
 __all__ = [
     "Context",
@@ -62,27 +61,28 @@ __all__ = [
     "resolve_probe",
     "restore",
     "scrollback",
+    "sleep",
     "status",
     "sweep",
     "unpin",
+    "wake",
 ]
 _HOMES = {
-    "context": ("Context",),
+    "dispatch.context": ("Context",),
     "core.errors": ("HerdrError", "MultiplexerError", "PaneproofError", "Refused", "TmuxError"),
-    "overview": ("status",),
-    "recovery.apply": ("apply",),
-    "recovery.capture": ("capture",),
-    "dismissal": ("dismiss", "dismiss_many"),
-    "panes.closing": ("check", "close", "sweep"),
-    "panes.closed": ("Receipt", "closed", "scrollback"),
-    "panes.pins": ("pin", "unpin"),
+    "dispatch.overview": ("status",),
+    "dispatch.recovery.apply": ("apply",),
+    "dispatch.recovery.capture": ("capture",),
+    "dispatch.dismissal": ("dismiss", "dismiss_many"),
+    "api": ("check", "close", "pin", "scrollback", "sleep", "sweep", "unpin", "wake"),
+    "panes.closed": ("Receipt", "closed"),
     "panes.restoring": ("Restored", "restore"),
     "panes.result": ("PaneResult", "PaneVerdict"),
-    "recovery.order": ("Order",),
-    "recovery.reconcile": ("Result", "reconcile_bootstrap"),
-    "usage.measure": ("measure",),
-    "usage.probe_run": ("Timing",),
-    "usage.resolve": ("resolve_probe",),
+    "dispatch.recovery.order": ("Order",),
+    "dispatch.recovery.reconcile": ("Result", "reconcile_bootstrap"),
+    "dispatch.usage.measure": ("measure",),
+    "dispatch.usage.probe_run": ("Timing",),
+    "dispatch.usage.resolve": ("resolve_probe",),
 }
 
 

@@ -3,8 +3,8 @@
 import pytest
 from msgspec.structs import replace
 
+from paneproof.agents.commands import read_command
 from paneproof.checks.agent import with_standing_helpers
-from paneproof.checks.commands import read_command
 from paneproof.core.model import Caller, Look, Pane, Process, Records, Stream, Subject, Unknown
 
 CLAUDE = Process(1, 0, 1, 1, "sleeping", "claude", read_command(["claude"]), "/", 0, 0)

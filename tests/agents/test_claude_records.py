@@ -12,9 +12,10 @@ import psutil
 import pytest
 from msgspec.structs import replace
 
-from paneproof.agents import claude_files, claude_records
-from paneproof.agents.claude_records import holder_of, read_records
-from paneproof.checks.commands import read_command
+from paneproof.agents.claude import files as claude_files
+from paneproof.agents.claude import reader as claude_records
+from paneproof.agents.claude.reader import holder_of, read_records
+from paneproof.agents.commands import read_command
 from paneproof.core.model import Caller, Conversation, Look, Pane, Screen, Subject, Unknown, Work
 from paneproof.host import processes
 

@@ -3,9 +3,9 @@
 import pytest
 
 from paneproof.agents.claude import AGENT
+from paneproof.agents.commands import read_command
 from paneproof.agents.composer import Shows
-from paneproof.agents.limits import NoLimits, UsageError
-from paneproof.checks.commands import read_command
+from paneproof.agents.probed import NoLimits, UsageError
 from paneproof.core.model import Role, Work
 from paneproof.screen.escapes import strip
 from scene.probes import screen

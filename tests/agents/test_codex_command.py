@@ -4,9 +4,9 @@ import shlex
 
 import pytest
 
-from paneproof.agents.codex_command import folder_in, options_to_resume
-from paneproof.agents.codex_log import Settings
-from paneproof.checks.commands import read_command
+from paneproof.agents.codex.log import Settings
+from paneproof.agents.codex.resume import folder_in, options_to_resume
+from paneproof.agents.commands import read_command
 from paneproof.core.model import Role
 
 

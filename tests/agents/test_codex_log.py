@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from paneproof.agents.base import Damaged
-from paneproof.agents.codex_log import history_base, last_settings, last_turn
+from paneproof.agents.codex.log import history_base, last_settings, last_turn
 
 AT = datetime(2027, 1, 2, tzinfo=UTC)
 

@@ -16,7 +16,7 @@ import pytest
 from msgspec.structs import replace
 
 from paneproof.agents.base import Damaged
-from paneproof.agents.codex_records import holder_of, read_records
+from paneproof.agents.codex.reader import holder_of, read_records
 from paneproof.core.model import Caller, Look, Pane, Registration, Session, Subject, Unknown, Work
 from paneproof.host import processes
 

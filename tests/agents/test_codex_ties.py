@@ -2,7 +2,7 @@
 
 import pytest
 
-from paneproof.agents.codex_ties import Clues, Thread, may_be_shown
+from paneproof.agents.codex.ties import Clues, Thread, may_be_shown
 
 APP, START = "/home/me/app", 1000
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from paneproof.checks.commands import read_command
+from paneproof.agents.commands import read_command
 from paneproof.core.model import Role
 from paneproof.screen.escapes import content_of
 

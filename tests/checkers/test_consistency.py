@@ -5,7 +5,7 @@ import json
 import pytest
 
 import corpus
-from paneproof.consistency import inconsistencies
+from paneproof.dispatch.foreman.consistency import inconsistencies
 
 SESSION = {"source": "herdr:codex", "agent": "codex", "kind": "id", "value": "01a2"}
 FILES = {

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from paneproof.core import rules
 from paneproof.core.model import File, Look, sha256
 from paneproof.core.verdict import Place, Proof, Refusal
-from paneproof.recovery.case import Case
-from paneproof.recovery.checks import prompt
-from paneproof.recovery.checks.origin import recorded_pids
-from paneproof.recovery.checks.remains import remains_of
+from paneproof.dispatch.recovery.case import Case
+from paneproof.dispatch.recovery.checks import prompt
+from paneproof.dispatch.recovery.checks.origin import recorded_pids
+from paneproof.dispatch.recovery.checks.remains import remains_of
 
 
 def test_verdicts_as_json():

@@ -11,12 +11,12 @@ from msgspec.structs import replace
 
 import paneproof
 from paneproof import HerdrError, PaneproofError, Refused
-from paneproof.archive.write import Shelf
-from paneproof.core import executor
-from paneproof.core.executor import Request
 from paneproof.core.model import Subject, Unknown
 from paneproof.core.policy import Clearance
 from paneproof.core.verdict import Checker
+from paneproof.executor import protocol as executor
+from paneproof.executor.archive import Shelf
+from paneproof.executor.protocol import Request
 from paneproof.mux.base import CloseResult
 from recorded import Recorded
 
@@ -80,7 +80,7 @@ def test_it_proves_archives_proves_again_glances_closes_and_confirms(world):
     progress = world.run()
     assert world.calls == ["look", "look", "screen", "close", "panes"]
     [(name, archive)] = world.archives.items()
-    assert (progress.closed_now, progress.archives[0].name) == (True, name)
+    assert (progress.acted, progress.archives[0].name) == (True, name)
     assert (archive["schema_version"], archive["job"]) == (2, "bootstrap")
     assert archive["policy_version"] == world.request.policy.version
 

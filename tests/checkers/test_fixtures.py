@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 import corpus
 from corpus import FIXTURES, NAMES, REPORT, Fixture
-from paneproof import schema
-from paneproof.archive.read import POLICIES
-from paneproof.core.model import Observation
 from paneproof.core.policy import Clearance
 from paneproof.core.rules import RULES
 from paneproof.core.verdict import Checker, Place, Proved, proofs_in, refusals_in
+from paneproof.dispatch.archives import POLICIES
+from paneproof.executor.archive import read_look
+from paneproof.host import schema
 from paneproof.lint import formats
 from paneproof.lint.report import Report
 from paneproof.lint.section import Section
@@ -128,4 +128,4 @@ def test_a_checker_that_is_deleted_or_always_proves_fails_a_case(job, group, ind
 def test_evidence_comes_back_from_an_archive_as_it_went_in(evidence):
     for _, case, look in map(evidence, LIVE):
         saved = json.loads(msgspec.json.encode([case, look]))
-        assert msgspec.convert(saved, tuple[type(case), Observation]) == (case, look)
+        assert (msgspec.convert(saved[0], type(case)), read_look(saved[1])) == (case, look)

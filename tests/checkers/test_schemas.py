@@ -10,7 +10,7 @@ from jsonschema import Draft202012Validator
 from referencing import Registry, Resource
 
 import corpus
-from paneproof import schema
+from paneproof.host import schema
 
 SCHEMAS = {name: json.loads(schema.text(name)) for name in schema.names()}
 FILES = {

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from strip_ansi import strip_ansi
 
+from paneproof.core.text import inert, quoted, redacted
 from paneproof.screen.escapes import UnknownEscape, strip
-from paneproof.screen.safe import inert, quoted, redacted
 
 visible = st.text(st.characters(exclude_categories=["Cc", "Cs"]) | st.just("\n"), max_size=8)
 sgr = st.lists(st.integers(0, 255).map(str), min_size=1, max_size=3).map(";".join)

@@ -6,11 +6,11 @@ import pytest
 from msgspec.structs import replace
 
 import corpus
-from paneproof.checks.commands import read_command
+from paneproof.agents.commands import read_command
 from paneproof.core.model import digest
-from paneproof.foreman import config as workers
-from paneproof.launch.binding import agent_process, own_session
-from paneproof.usage.billing import billing_window
+from paneproof.dispatch.foreman import config as workers
+from paneproof.dispatch.launch.binding import agent_process, own_session
+from paneproof.dispatch.usage.billing import billing_window
 
 BYPASS = "--dangerously-bypass-approvals-and-sandbox"
 TIER = {"model": "m", "effort": "low"}

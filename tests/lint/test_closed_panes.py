@@ -7,8 +7,8 @@ import shutil
 import pytest
 
 from aged import age
-from paneproof.archive.read import Archive
 from paneproof.core.model import File
+from paneproof.executor.archive import Archive
 from paneproof.lint.run import lint
 from paneproof.lint.tree import Tree
 from scene import load, run, save, sha256

@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from paneproof import documents
+from paneproof.host import documents
 from scene import editing, run
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from paneproof.archive.write import seal_of
+from paneproof.executor.archive import seal_of
 from scene import editing, follow, run
 
 

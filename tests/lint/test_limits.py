@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from paneproof.documents import MAX_DEPTH
 from paneproof.host import files
+from paneproof.host.documents import MAX_DEPTH
 from scene import spawn
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces RLIMIT_AS")

@@ -5,9 +5,9 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from paneproof.archive.read import POLICIES
 from paneproof.core import rules
 from paneproof.core.verdict import Checker, Proved, Refusal
+from paneproof.dispatch.archives import POLICIES
 from scene import load, sha256
 
 LATER = "it came after this archive was written"

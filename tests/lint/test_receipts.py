@@ -6,8 +6,8 @@ import shutil
 
 import pytest
 
-from paneproof.archive.write import seal
-from paneproof.recovery.policy import FAILED_START
+from paneproof.dispatch.recovery.policy import FAILED_START
+from paneproof.executor.archive import seal
 from scene import editing, load, run
 
 RECEIPTS = {

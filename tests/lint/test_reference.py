@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from paneproof import schema
 from paneproof.core.rules import RULES
+from paneproof.host import schema
 from scene import run
 
 REPOSITORY = Path(__file__).parents[2]

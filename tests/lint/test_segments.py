@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from aged import age, name_of, record_of
-from paneproof.foreman import slimming
+from paneproof.dispatch.foreman import slimming
 from scene import editing, load, run, sha256
 
 RECOVERED, DISMISSED, ABORTED, _ = map(name_of, range(4))

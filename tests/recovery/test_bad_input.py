@@ -130,7 +130,7 @@ def places(value):
 
 @pytest.mark.parametrize("kind", SIDECARS)
 def test_no_wrongly_typed_value_causes_a_crash(scene, kind, monkeypatch):
-    monkeypatch.setattr("paneproof.schema._MAX_ERRORS", 1)
+    monkeypatch.setattr("paneproof.host.schema._MAX_ERRORS", 1)
     scene.begin()
     path = getattr(scene, kind)
     document = load(path)

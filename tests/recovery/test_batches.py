@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from paneproof import Context, PaneproofError, Refused, reconcile_bootstrap, schema
+from paneproof import Context, PaneproofError, Refused, reconcile_bootstrap
+from paneproof.host import schema
 from scene import editing, run
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from paneproof import schema
+from paneproof.host import schema
 from scene import editing, load, printed, run, save, sha256, summary
 
 

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 import rig
-from paneproof.archive.write import seal_of
+from paneproof.executor.archive import seal_of
 from rig.marks import CODEXES, each_codex
 from scene import SIDECARS, editing, load, sha256, spawn
 from scene.foreman import NOW

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from aged import age, documents_of, name_of, record_of, rows_in
-from paneproof.foreman import slimming
-from paneproof.foreman.paths import Paths
-from paneproof.foreman.transaction import transaction
+from paneproof.dispatch.foreman import slimming
+from paneproof.dispatch.foreman.paths import Paths
+from paneproof.dispatch.foreman.transaction import transaction
 from paneproof.host import processes
 from scene import editing, killed, load, printed, run, save, spawn, summary
 

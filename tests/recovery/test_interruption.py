@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from paneproof import schema
+from paneproof.host import schema
 from scene import SIDECARS, editing, killed, load, save
 
 CALLS, WRITES = 14, 5
@@ -46,7 +46,7 @@ def test_a_close_whose_reply_is_lost(scene):
 
 
 def test_a_close_that_herdr_takes_and_does_not_carry_out(scene, monkeypatch):
-    monkeypatch.setattr("paneproof.core.executor.CONFIRM_SECONDS", 0)
+    monkeypatch.setattr("paneproof.executor.protocol.CONFIRM_SECONDS", 0)
     ok = json.dumps({"id": "paneproof", "result": {"type": "ok"}}).encode() + b"\n"
     scene.tap.before = lambda call: ok if call.method == "pane.close" else None
     assert "still there" in scene.reconcile().error["message"]

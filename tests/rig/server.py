@@ -22,6 +22,10 @@ from .pane import PROMPT, Pane
 _HERE = Path(__file__).parent
 
 
+class StagingTimeout(TimeoutError):
+    """A program did not reach the state that a test needs before it can begin."""
+
+
 class Server(abc.ABC):
     """A context manager. Leaving it ends every process that the server or a pane started.
 
@@ -111,11 +115,14 @@ class Server(abc.ABC):
         return [(entry["screen"], entry["data"]) for entry in map(json.loads, lines)]
 
     def wait_for(self, predicate, seconds=20):
-        """Return the predicate's first true value, or raise `TimeoutError`."""
+        """Return the predicate's first true value, or raise `StagingTimeout`.
+
+        Wait only for what the test stages. What paneproof says or does must be asserted.
+        """
         deadline = time.monotonic() + seconds
         while not (value := predicate()):
             if time.monotonic() > deadline:
-                raise TimeoutError(f"{predicate} was still false after {seconds} s")
+                raise StagingTimeout(f"{predicate} was still false after {seconds} s")
             time.sleep(0.02)
         return value
 

@@ -62,7 +62,7 @@ class DeskSteps(Base):
 
     def sweep(self, *words, idle="0s"):
         """The summary of each pane, by its id."""
-        done = run("sweep", "--idle", idle, *(words or ["--yes"]))
+        done = run("sweep", "--close", "--idle", idle, *(words or ["--yes"]))
         assert done.status == 0, done.stderr
         return {each["pane_id"]: summary(each) for each in printed(done, "panes")}
 

@@ -1,6 +1,6 @@
 import pytest
 
-from paneproof.usage import probe_run, resolve
+from paneproof.dispatch.usage import probe_run, resolve
 
 
 @pytest.fixture

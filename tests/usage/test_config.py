@@ -2,10 +2,10 @@
 
 import pytest
 
-from paneproof import schema
 from paneproof.core.model import digest
-from paneproof.foreman.config import load_workers
-from paneproof.usage.billing import billing_window
+from paneproof.dispatch.foreman.config import load_workers
+from paneproof.dispatch.usage.billing import billing_window
+from paneproof.host import schema
 from scene import load, run, save
 from scene.probes import KINDS, SAMPLES, entry
 

@@ -192,7 +192,7 @@ def test_a_pane_that_may_have_been_made_is_named_and_left_alone(lab):
     ],
 )
 def test_nothing_is_typed_into_a_shell_that_is_not_at_its_prompt(stage, monkeypatch, rc, said):
-    monkeypatch.setattr("paneproof.launch.new_pane._SHELL_SECONDS", 0.6)
+    monkeypatch.setattr("paneproof.executor.new_pane._SHELL_SECONDS", 0.6)
     lab = stage(rc=rc)
     lab.configure()
     reading = lab.reading("--startup-timeout", "1")
@@ -208,7 +208,7 @@ def test_nothing_is_typed_into_a_shell_that_is_not_at_its_prompt(stage, monkeypa
     ["echo Loading; sleep 1.5", "echo Loading; read -t 1.5", "PS1='shop:'", "PS1='~ main ? '"],
 )
 def test_a_slow_shell_and_an_odd_prompt_are_waited_for(stage, monkeypatch, rc):
-    monkeypatch.setattr("paneproof.launch.new_pane._SHELL_SECONDS", 0.6)
+    monkeypatch.setattr("paneproof.executor.new_pane._SHELL_SECONDS", 0.6)
     lab = stage(rc=rc)
     lab.configure()
     assert lab.reading()["headroom_pct"] == 38

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from paneproof import schema
 from paneproof.core.model import digest
-from paneproof.foreman.config import export
+from paneproof.dispatch.foreman.config import export
+from paneproof.host import schema
 from rig import StandInHerdr
 from scene import load, sha256
 from scene.probes import KINDS, entry

@@ -5,8 +5,8 @@ import shlex
 import pytest
 
 from paneproof.core.model import digest
-from paneproof.foreman import ownership
-from paneproof.foreman.config import export
+from paneproof.dispatch.foreman import ownership
+from paneproof.dispatch.foreman.config import export
 from paneproof.host import writer
 from scene import load, run, save
 from scene.probes import KINDS, codes, entry
@@ -69,7 +69,7 @@ def test_a_draft_before_the_command_gets_no_input_and_is_kept(lab):
 
 
 def test_words_added_to_the_command_are_not_submitted(lab, monkeypatch):
-    monkeypatch.setattr("paneproof.usage.view._ECHO_SECONDS", 0.3)
+    monkeypatch.setattr("paneproof.dispatch.usage.view._ECHO_SECONDS", 0.3)
     lab.once(lambda call: call.method == "pane.get" and lab.sent, lambda: lab.probe.draft(" too"))
     assert (codes(lab.reading()), lab.sent) == (["PP613"], ["/status"])
     lab.assert_retained("cleanup")
@@ -130,7 +130,7 @@ def test_an_agent_that_was_never_bound_is_left_open_and_still_gates(lab, monkeyp
             return b""
         return None
 
-    monkeypatch.setattr("paneproof.launch.new_pane.NewPane.await_quiet", lambda pane: pane.look())
+    monkeypatch.setattr("paneproof.executor.new_pane.NewPane.await_quiet", lambda pane: pane.look())
     lab.tap.after = lose_the_reply
     reading = lab.reading()
     assert "hung up on agent.start" in reading["error"]["message"]

@@ -5,10 +5,10 @@ import shutil
 
 import pytest
 
-from paneproof import schema
-from paneproof.foreman import ownership
-from paneproof.foreman.paths import Paths
-from paneproof.foreman.transaction import transaction
+from paneproof.dispatch.foreman import ownership
+from paneproof.dispatch.foreman.paths import Paths
+from paneproof.dispatch.foreman.transaction import transaction
+from paneproof.host import schema
 from scene import load, save
 from scene.probes import SAMPLES
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from paneproof.foreman import ownership
+from paneproof.dispatch.foreman import ownership
 from scene import load, printed, run, save, summary
 from scene.probes import SAMPLES, entry
 

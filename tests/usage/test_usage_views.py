@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from paneproof import agents
-from paneproof.agents.limits import NoLimits, UsageError
+from paneproof.agents.probed import NoLimits, UsageError
 from paneproof.screen.escapes import strip
 from scene.probes import KINDS, screen
 

@@ -1,53 +1,48 @@
-"""What paneproof knows of each coding agent.
+"""What paneproof knows of each coding agent. Each has a folder, with one module for each role:
 
-All is pure but the `_records` modules and their readers: `claude_files`, `claude_log` and
-`codex_home`.
+    __init__.py   `AGENT`    how its process is recognised                        (pure)
+    reader.py     `READER`   reads its own files, and returns facts               (I/O)
+    rest.py       `PROVER`   proves from those facts that it is at rest           (pure)
+    resume.py     `RESUMER`  says which command brings it back                    (pure)
+    usage.py      `PROBED`   its usage view, only if `measure` can probe it       (pure)
 
-To add one, write a subclass of `base.Agent` in a module of its name, and list it in `KINDS`.
+A role's module is imported only when a pane holds that agent.
 """
 
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, cast
 
 if TYPE_CHECKING:
-    from paneproof.agents.base import Agent
-    from paneproof.core.model import Conversation, Look, Process, Records, Unknown
+    from paneproof.agents.base import Agent, Prover, Reader
+    from paneproof.agents.launch import Resumer
+    from paneproof.agents.probed import Probed
 
 KINDS = ("codex", "claude", "grok")
-
-
-class RecordsReader(Protocol):
-    """An agent's `_records` module. Both functions may raise `OSError` or `psutil.Error`."""
-
-    def read_records(self, process: "Process", look: "Look") -> "Records | Unknown": ...
-
-    def holder_of(self, conversation: "Conversation", records: "Records") -> int | None:
-        """The id of a live process that has this conversation open."""
+PROBED_KINDS = ("codex", "claude", "grok")
 
 
 @cache
 def get(kind: str) -> "Agent":
-    """The agent of this kind. Its module is imported only now."""
-    agent: Agent = import_module(f"paneproof.agents.{kind}").AGENT
-    return agent
+    return cast("Agent", import_module(f"{__name__}.{kind}").AGENT)
 
 
-def records_reader(agent: "Agent") -> RecordsReader:
-    """Only for an agent that `has_records`."""
-    reader: RecordsReader = import_module(f"paneproof.agents.{agent.kind}_records")
-    return reader
+def is_provable(kind: str | None) -> bool:
+    """Whether this kind has a reader, a prover and a resumer."""
+    return kind in KINDS and get(kind).is_provable
 
 
-def of_process(process: "Process") -> "Agent":
-    """The agent that this process is known to be."""
-    assert process.command.agent
-    return get(process.command.agent)
+def reader(kind: str) -> "Reader[Any]":
+    return cast("Reader[Any]", import_module(f"{__name__}.{kind}.reader").READER)
 
 
-def of_program(name: str) -> "Agent | None":
-    """The agent that a program of this file name is, if it is one."""
-    # npm's Claude Code ends in .exe on every system, and Codex's releases name their processor.
-    kind, _, target = name.removesuffix(".exe").partition("-")
-    is_release = target.startswith(("x86_64-", "aarch64-"))
-    return get(kind) if kind in KINDS and (not target or is_release) else None
+def prover(kind: str) -> "Prover[Any]":
+    return cast("Prover[Any]", import_module(f"{__name__}.{kind}.rest").PROVER)
+
+
+def resumer(kind: str) -> "Resumer[Any]":
+    return cast("Resumer[Any]", import_module(f"{__name__}.{kind}.resume").RESUMER)
+
+
+def probed(kind: str) -> "Probed":
+    return cast("Probed", import_module(f"{__name__}.{kind}.usage").PROBED)

@@ -69,8 +69,16 @@ class AgentScreen(NamedTuple):
 class Composer:
     """The reader. Where its screen differs, an agent overrides the methods from `may_start` on."""
 
-    def read(self, screen: str, markers: Markers) -> AgentScreen:
+    markers: Markers  # how the screen reads, where no config says otherwise
+    banner: str | None = None  # a pattern for the first rows of the agent's transcript
+
+    def shows_work(self, screen: AgentScreen) -> bool:
+        """Whether there is a sign of work around the composer."""
+        raise NotImplementedError
+
+    def read(self, screen: str, markers: Markers | None = None) -> AgentScreen:
         """Raises `UnknownEscape`."""
+        markers = markers or self.markers
         rows, glyph = styled_rows(screen), markers.glyph.strip()
         text = "\n".join(row.text for row in rows)
         footer = [row.text for row in rows if row.text.strip()][-_FOOTER_ROWS:]

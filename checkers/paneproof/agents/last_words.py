@@ -2,9 +2,9 @@
 
 import re
 
-from paneproof.agents.codex_failure import Failure, read_failure
+from paneproof.agents.codex.failure import Failure, read_failure
+from paneproof.core.text import quoted
 from paneproof.screen.launch_line import find_launch
-from paneproof.screen.safe import quoted
 
 _MAX_ROWS, _MAX_LENGTH = 12, 600
 _DIALOG_ROWS = 60

@@ -1,29 +1,90 @@
-"""What several policies ask of a live agent: its composer, its records and its children."""
+"""What must be proved of every agent. Its own folder adds the obligations on its facts."""
 
+import re
 from collections.abc import Sequence
+from typing import Any
 
 from paneproof import agents
+from paneproof.agents.base import Summary
 from paneproof.agents.composer import AgentScreen, Shows
 from paneproof.agents.last_words import dialog_question
+from paneproof.checks.occupant import agent_in
+from paneproof.checks.pane import visible_text
 from paneproof.core import rules
-from paneproof.core.model import Look, Pending, Process, Records, Unknown, Work, family
-from paneproof.core.verdict import Refusal
+from paneproof.core.model import Look, Screen, Unknown
+from paneproof.core.text import quoted
+from paneproof.core.verdict import Answer, Checker, Proved, Refusal, proves
 
-# A browser holds pages and sign-ins that no resume brings back.
-_BROWSERS = (
-    *("chrom", "google", "headless_shell", "msedge", "microsoft", "brave", "electron"),
-    *("firefox", "webkit", "minibrowser", "safari", "playwright"),
-)
-_RULES = {
-    Work.TURN: rules.TURN_OPEN,
-    Work.DIALOG: rules.DIALOG_OPEN,
-    Work.QUEUED: rules.COMPOSER_OCCUPIED,
-    Work.BACKGROUND: rules.BACKGROUND_WORK,
-    Work.SCHEDULE: rules.PROMPT_SCHEDULED,
-    Work.GOAL: rules.GOAL_SET,
-    Work.TEAM: rules.TEAM_ALIVE,
-    Work.REMOTE: rules.REMOTE_CONTROL,
-}
+
+def kind_in(look: Look) -> str | None:
+    """The kind of the pane's agent, if it holds one that can be proved at rest."""
+    return process.command.agent if (process := agent_in(look)) else None
+
+
+def own_obligations(look: Look) -> Sequence[Checker[[Look, Any]]]:
+    """Those of the pane's agent. With no facts to prove them from, `facts_are_read` refuses."""
+    kind = kind_in(look)
+    return agents.prover(kind).obligations if kind and _has_facts(look) else ()
+
+
+def summary_of(look: Look) -> Summary | None:
+    """None if the pane holds no agent, or if its facts could not be read."""
+    kind = kind_in(look)
+    return agents.prover(kind).summary(look, look.facts) if kind and _has_facts(look) else None
+
+
+def _has_facts(look: Look) -> bool:
+    process = agent_in(look)
+    return bool(process and not isinstance(look.facts, Unknown) and look.facts.pid == process.pid)
+
+
+@proves("An agent's release would show every kind of work", since=3)
+def release_shows_its_work(look: Look) -> Answer:
+    if not (kind := kind_in(look)):
+        return Proved()
+    if isinstance(look.release, Unknown):
+        return Refusal(rules.RECORDS_UNREADABLE, look.release.reason)
+    version, floor = look.release.version, agents.prover(kind).floor
+    named = f"{agents.get(kind).title} {version}"
+    if _numbers(version) < _numbers(floor):
+        return Refusal(rules.RELEASE_TOO_OLD, f"{named} is too old: the oldest known is {floor}.")
+    if missing := look.release.missing_wordings:
+        words = ", ".join(map(quoted, missing))
+        return Refusal(rules.RELEASE_REWORDED, f"{named} no longer says {words}.")
+    return Proved(version=version)
+
+
+def _numbers(version: str) -> list[int]:
+    """A pre-release, such as 1.2.0-alpha.3, counts as the release that it leads to."""
+    return [int(number) for number in re.findall(r"\d{1,9}", version.partition("-")[0])]
+
+
+@proves("An agent's own records were read", since=3)
+def facts_are_read(look: Look) -> Answer:
+    if not kind_in(look) or _has_facts(look):
+        return Proved()
+    if isinstance(release_shows_its_work(look), Refusal):
+        return None  # That is the likely cause.
+    reason = look.facts.reason if isinstance(look.facts, Unknown) else None
+    return Refusal(rules.RECORDS_UNREADABLE, reason or "The records that were read are another's.")
+
+
+@proves("An agent is reading its keys, and shows an empty composer", since=3)
+def composer_is_empty(look: Look) -> Answer:
+    if not (kind := kind_in(look)):
+        return Proved()
+    if isinstance(visible_text(look), Refusal):
+        return None
+    if isinstance(look.terminal, Unknown):
+        return Refusal(rules.TERMINAL_UNKNOWN, look.terminal.reason)
+    assert isinstance(look.screen, Screen)
+    if refusal := composer_refusal(
+        agents.prover(kind).composer.read(look.screen.text), look.pane.id
+    ):
+        return refusal
+    if look.terminal.line_mode or look.terminal.has_unread:
+        return Refusal(rules.COMPOSER_HIDDEN, f"{agents.get(kind).title} is not reading its keys.")
+    return Proved()
 
 
 def composer_refusal(screen: AgentScreen, pane_id: str) -> Refusal | None:
@@ -43,50 +104,21 @@ def dialog_refusal(screen: AgentScreen, pane_id: str) -> Refusal:
     return Refusal(rules.DIALOG_OPEN, f"Pane {pane_id} shows a dialog{asked}.")
 
 
-def records_of(look: Look, process: Process) -> Records | Refusal:
-    """The records of this very process, or why there are none."""
-    if isinstance(look.records, Unknown):
-        return Refusal(rules.RECORDS_UNREADABLE, look.records.reason)
-    if look.records.pid != process.pid:
-        return Refusal(rules.RECORDS_UNREADABLE, "The records that were read are another agent's.")
-    return look.records
+@proves("The multiplexer does not call an agent busy")
+def agent_is_not_reported_busy(look: Look) -> Answer:
+    status = look.pane.agent.status if look.pane.agent else None
+    if agent_in(look) and status in ("working", "blocked"):
+        return Refusal(rules.AGENT_BUSY, f"Herdr says that the agent is {status}.")
+    return Proved()
 
 
-def pending_work(pending: Sequence[Pending], title: str) -> Refusal | None:
-    """Refuse under the rule of the first thing that is pending, and name them all."""
-    if not pending:
+@proves("An agent's conversation is on disk, or it never had one", since=3)
+def conversation_is_on_disk(look: Look) -> Answer:
+    if not (kind := kind_in(look)):
+        return Proved()
+    if not (summary := summary_of(look)):
         return None
-    words = ", and ".join(dict.fromkeys(each.words for each in pending))
-    return Refusal(_RULES[pending[0].work], f"{title} {words}.")
-
-
-def with_standing_helpers(look: Look, process: Process) -> set[int]:
-    """The ids of the agent, and of the processes below it that only serve it."""
-    agent, table = agents.of_process(process), look.at_stake
-    jobs = look.records.jobs if isinstance(look.records, Records) else ()
-    helpers = [
-        child.pid
-        for child in table
-        if child.parent == process.pid
-        and child.pid not in jobs
-        and (agent.is_standing_helper(child) or _is_a_fresh_fork(child, process))
-    ]
-    session_of = {each.pid: each.session for each in table}
-    served = [
-        each.pid
-        for each in table
-        if not _is_browser(each)
-        # A helper that has detached a process was asked to run it.
-        and (each.pid in helpers or each.session == session_of.get(each.parent))
-    ]
-    return {process.pid, *family(table, helpers).intersection(served)}
-
-
-def _is_a_fresh_fork(child: Process, agent: Process) -> bool:
-    """It has not left the agent's process group or its command line, as any job of its does."""
-    return (child.command, child.group) == (agent.command, agent.group)
-
-
-def _is_browser(process: Process) -> bool:
-    name = process.name.lower()
-    return name.startswith(_BROWSERS) and "mcp" not in name
+    if any(each.path is None for each in summary.conversations):
+        message = f"The conversation of {agents.get(kind).title} is not on disk."
+        return Refusal(rules.CONVERSATION_MISSING, message)
+    return Proved(conversations=[each.id for each in summary.conversations])

@@ -3,10 +3,11 @@
 from functools import lru_cache
 
 from paneproof.core import rules
-from paneproof.core.model import Look, Observation, Registration, Screen, Unknown
+from paneproof.core.model import Look, Mode, Screen, Unknown
 from paneproof.core.verdict import Answer, Proved, Refusal, proves
-from paneproof.screen.escapes import UnknownEscape, strip
-from paneproof.screen.safe import quoted
+from paneproof.screen.escapes import UnknownEscape, strip, without_escapes
+
+MAX_SCROLLBACK_ROWS = 250_000
 
 
 @proves("The pane id is the pane's own, not an alias")
@@ -37,27 +38,27 @@ def pane_is_not_a_groups_last(look: Look) -> Answer:
     return Proved(workspace_id=look.pane.workspace)
 
 
-@proves("Herdr has no agent of this name, and none in the pane")
-def no_agent_is_registered(look: Observation, _case: object) -> Answer:
-    return registered_agent(look, look.agents) or Proved()
-
-
-def registered_agent(look: Observation, agents: tuple[Registration, ...]) -> Refusal | None:
-    """Refuse for the first of `agents`, or else for one that the pane's own record shows."""
-    for agent in agents:
-        name = quoted(agent.name or agent.kind or "unnamed")
-        return Refusal(rules.AGENT_PRESENT, f"Herdr has the agent {name} in {agent.pane_id}.")
-    if isinstance(look, Look) and look.pane.agent:
-        return Refusal(rules.AGENT_PRESENT, f"Herdr has an agent in {look.subject.pane_id}.")
-    return None
-
-
 @proves("The screen can be read")
 def screen_is_readable(look: Look) -> Answer:
-    text = visible_text(look)
-    if isinstance(text, Refusal):
+    is_blank = isinstance(look.screen, Screen) and not without_escapes(look.screen.text).strip()
+    if isinstance(text := visible_text(look), Refusal) and not (look.pane.dead and is_blank):
         return text
     return Proved(truncated=look.is_cut)
+
+
+@proves("The scrollback is short enough to be archived", since=3)
+def scrollback_fits(look: Look) -> Answer:
+    if isinstance(look.screen, Screen) and look.screen.skipped_rows > MAX_SCROLLBACK_ROWS:
+        message = f"Its scrollback is over the limit of {MAX_SCROLLBACK_ROWS:,} rows."
+        return Refusal(rules.SCROLLBACK_TOO_LONG, message)
+    return Proved()
+
+
+@proves("Nobody is selecting text in the pane", since=3)
+def nothing_is_selected(look: Look) -> Answer:
+    if look.pane.mode in (Mode.SELECTING, Mode.UNKNOWN):
+        return Refusal(rules.SELECTING, "Text is selected in its copy mode.")
+    return Proved()
 
 
 def visible_text(look: Look) -> str | Refusal:

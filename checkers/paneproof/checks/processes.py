@@ -1,14 +1,29 @@
 """Checkers of the process table. A close can kill the root's whole POSIX session."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
-from paneproof.checks.prompt_helpers import prompt_helpers
+from paneproof.checks.agent import summary_of
+from paneproof.checks.occupant import (
+    READABLE_SHELLS,
+    agent_in,
+    chain,
+    occupant_name,
+    prompt_helpers,
+    shell_in,
+    sleeper_in,
+    sort_of,
+)
 from paneproof.core import rules
-from paneproof.core.model import Look, Process, Role, Root, Unknown
+from paneproof.core.model import Look, Process, Role, Root, Unknown, family
+from paneproof.core.text import inert
 from paneproof.core.verdict import Answer, Proved, Refusal, proves
-from paneproof.screen.safe import inert
 
 _MAX_NAMED = 8
+# A browser holds pages and sign-ins that no resume brings back.
+_BROWSERS = (
+    *("chrom", "google", "headless_shell", "msedge", "microsoft", "brave", "electron"),
+    *("firefox", "webkit", "minibrowser", "safari", "playwright"),
+)
 
 
 @proves("The process table shows the pane's shell")
@@ -54,22 +69,6 @@ def is_bare_shell(look: Look) -> bool:
     return {each.pid for each in foreground} - prompt_helpers(look.at_stake, root) == {root.pid}
 
 
-@proves("Nothing else lives in the shell's session or below it")
-def session_is_empty(look: Look) -> Answer:
-    return session_holds_only(look, {each.pid for each in look.foreground})
-
-
-def session_holds_only(look: Look, allowed: Collection[int]) -> Answer:
-    """Refuse any process at stake but the root, its prompt's helpers and those `allowed`."""
-    if not (root := look.root_process):
-        return None
-    others = [each for each in look.at_stake if each is not root and each.pid not in allowed]
-    helpers = prompt_helpers(look.at_stake, root)
-    if work := [each for each in others if each.pid not in helpers]:
-        return Refusal(rules.BACKGROUND_PROCESS, f"The pane also holds {describe(work)}.")
-    return Proved(helpers=[each.pid for each in others])
-
-
 def replaced_root(live: Root, recorded: Root) -> Refusal | None:
     """Refuse unless the live root process is the recorded one."""
     for name, now, then in (
@@ -91,3 +90,72 @@ def describe(processes: Sequence[Process]) -> str:
     ]
     more = len(processes) - _MAX_NAMED
     return ", ".join(names) + (f" and {more} more" if more > 0 else "")
+
+
+@proves("The pane is dead, or holds a shell or an agent that paneproof knows")
+def occupant_is_known(look: Look) -> Answer:
+    if look.pane.dead and not isinstance(look.processes, Unknown):
+        return Proved(occupant="dead")
+    if isinstance(unknown := processes_are_known(look), Refusal):
+        return unknown
+    shell = shell_in(look)
+    if agent_in(look) or sleeper_in(look) or (shell and shell.name in READABLE_SHELLS):
+        return Proved(occupant=occupant_name(look))
+    *outer, inner = chain(look)
+    if shell:
+        message = f"Its shell, {describe([shell])}, is not bash, zsh or fish."
+        return Refusal(rules.NOT_A_SHELL, message)
+    if inner.command.role is Role.SHELL:  # Its job has left it, or has only just ended.
+        return Refusal(rules.FOREGROUND_BUSY, "It is running a job.")
+    sort = f"{words}, " if (words := sort_of(inner)) else ""
+    rule = rules.FOREGROUND_BUSY if outer else rules.NOT_A_SHELL
+    return Refusal(rule, f"It is running {sort}{describe([inner])}.")
+
+
+@proves("Nothing else lives in the pane but helpers", since=3)
+def nothing_else_is_alive(look: Look) -> Answer:
+    links, table = chain(look), look.at_stake
+    if isinstance(look.processes, Unknown) or not (links or look.pane.dead):
+        return None
+    harmless = {each.pid for each in links}
+    for shell in (each for each in links if each.command.role is Role.SHELL):
+        harmless |= prompt_helpers(table, shell)
+    if (agent := look.agent_process) and agent in links:
+        harmless |= with_standing_helpers(look, agent)
+    elif links and links[-1].command.role not in (Role.SHELL, Role.SLEEPER):
+        harmless |= family(table, [links[-1].pid])  # Another checker judges what the pane runs.
+    if work := [each for each in table if each.pid not in harmless]:
+        return Refusal(rules.BACKGROUND_PROCESS, f"It also holds {describe(work)}.")
+    if stopped := [each for each in links if each.state == "stopped"]:
+        return Refusal(rules.BACKGROUND_PROCESS, f"It holds {describe(stopped)}.")
+    return Proved(helpers=sorted(harmless - {each.pid for each in links}))
+
+
+def with_standing_helpers(look: Look, process: Process) -> set[int]:
+    """The ids of the agent, and of the processes below it that only serve it."""
+    table, summary = look.at_stake, summary_of(look)
+    helpers = [
+        child.pid
+        for child in table
+        if child.parent == process.pid
+        and ((summary and child.pid in summary.helpers) or _is_a_fresh_fork(child, process))
+    ]
+    session_of = {each.pid: each.session for each in table}
+    served = [
+        each.pid
+        for each in table
+        if not _is_browser(each)
+        # A helper that has detached a process was asked to run it.
+        and (each.pid in helpers or each.session == session_of.get(each.parent))
+    ]
+    return {process.pid, *family(table, helpers).intersection(served)}
+
+
+def _is_a_fresh_fork(child: Process, agent: Process) -> bool:
+    """It has not left the agent's process group or its command line, as any job of its does."""
+    return (child.command, child.group) == (agent.command, agent.group)
+
+
+def _is_browser(process: Process) -> bool:
+    name = process.name.lower()
+    return name.startswith(_BROWSERS) and "mcp" not in name

@@ -1,20 +1,15 @@
 """Checkers that a shell waits for a command. A loop of builtins shows in no list of processes."""
 
-from paneproof.checks.processes import describe, is_bare_shell
+from paneproof.checks.occupant import READABLE_SHELLS, shell_in
+from paneproof.checks.pane import visible_text
+from paneproof.checks.processes import describe
 from paneproof.core import rules
-from paneproof.core.model import Look, Process, Role, Unknown
+from paneproof.core.model import Look, Process, Screen, Unknown
 from paneproof.core.verdict import Answer, Proved, Refusal, proves
+from paneproof.screen.command_line import CommandLine, read_command_line
 
 # At its prompt, each of these takes the terminal out of line mode. Its `read` does not.
 LINE_EDITORS = {"bash", "zsh", "fish", "mksh", "tcsh", "elvish", "xonsh", "nu", "pwsh"}
-
-
-@proves("The shell waits for a command")
-def shell_is_waiting(look: Look) -> Answer:
-    root = look.root_process
-    if not (root and root.command.role is Role.SHELL and is_bare_shell(look)):
-        return None
-    return busy_shell(look, root) or Proved()
 
 
 def busy_shell(look: Look, shell: Process) -> Refusal | None:
@@ -28,3 +23,25 @@ def busy_shell(look: Look, shell: Process) -> Refusal | None:
     if look.terminal.has_unread:
         return Refusal(rules.SHELL_BUSY, "Keys are waiting that the shell has not read yet.")
     return None
+
+
+@proves("A shell waits for a command", since=2)
+def shell_is_waiting(look: Look) -> Answer:
+    shell = shell_in(look)
+    return (busy_shell(look, shell) if shell else None) or Proved()
+
+
+@proves("A shell's command line is empty", since=3)
+def command_line_is_empty(look: Look) -> Answer:
+    if not (shell := shell_in(look)):
+        return Proved()
+    is_readable = shell.name in READABLE_SHELLS and not isinstance(visible_text(look), Refusal)
+    if not is_readable or busy_shell(look, shell):
+        return None
+    assert isinstance(look.screen, Screen)
+    match read_command_line(look.screen.text, look.screen.cursor):
+        case CommandLine.EMPTY:
+            return Proved()
+        case CommandLine.TYPED:
+            return Refusal(rules.TEXT_TYPED, "Text seems to be typed at its prompt.")
+    return Refusal(rules.LINE_UNCLEAR, "Its last line is not surely an empty prompt.")

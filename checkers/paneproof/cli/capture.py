@@ -6,8 +6,8 @@ import click
 
 from paneproof.cli import options, output
 from paneproof.core.errors import PaneproofError
-from paneproof.recovery import next_steps
-from paneproof.recovery.capture import capture
+from paneproof.dispatch.recovery import next_steps
+from paneproof.dispatch.recovery.capture import capture
 
 
 @click.command("capture")

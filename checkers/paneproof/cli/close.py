@@ -2,8 +2,8 @@
 
 import click
 
+from paneproof.api import close
 from paneproof.cli import options, output, pane_report
-from paneproof.panes.closing import close
 from paneproof.panes.result import PaneVerdict
 
 

@@ -2,9 +2,10 @@
 
 import click
 
+from paneproof.api import scrollback
 from paneproof.cli import options, output, pane_report
-from paneproof.panes.closed import Receipt, closed, scrollback
-from paneproof.screen.safe import inert
+from paneproof.core.text import inert
+from paneproof.panes.closed import Receipt, closed
 
 _RECOVERIES = "A recovery is not listed, but `paneproof closed RECEIPT` prints its screen."
 

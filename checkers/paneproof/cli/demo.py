@@ -10,17 +10,16 @@ from unittest.mock import patch
 
 import click
 
+from paneproof.api import scrollback, sweep
 from paneproof.cli import output, pane_report, terminal
 from paneproof.cli.reconcile import show
-from paneproof.context import Context
 from paneproof.core.errors import PaneproofError
 from paneproof.demo.sandbox import Sandbox
-from paneproof.panes.closed import scrollback
-from paneproof.panes.closing import sweep
-from paneproof.recovery.apply import apply
-from paneproof.recovery.capture import capture
-from paneproof.recovery.order import Order
-from paneproof.recovery.reconcile import reconcile_bootstrap
+from paneproof.dispatch.context import Context
+from paneproof.dispatch.recovery.apply import apply
+from paneproof.dispatch.recovery.capture import capture
+from paneproof.dispatch.recovery.order import Order
+from paneproof.dispatch.recovery.reconcile import reconcile_bootstrap
 
 # Each pane's name, what is typed into it, and what it shows once that has had its effect.
 _DESK = (
@@ -65,7 +64,7 @@ def _sweep(sandbox: Sandbox, context: Context) -> None:
     panes = [sandbox.new_pane(name, str(Path.home()), {})[0] for name, _, _ in _DESK]
     for pane_id, (_, keys, effect) in zip(panes, _DESK, strict=True):
         sandbox.act(pane_id, keys, effect)
-    pane_report.show(results := sweep(context, idle=0))
+    pane_report.show(results := sweep(context, idle=0, close=True))
     _require_left(sandbox, panes[1:])
     _step(f"2. Nothing is lost. paneproof closed {results[0].receipt}:")
     _dim(scrollback(results[0].receipt or "", context))

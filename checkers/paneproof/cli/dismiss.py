@@ -5,9 +5,9 @@ import click
 from paneproof.cli import options, output
 from paneproof.core.errors import PaneproofError
 from paneproof.core.model import Json
-from paneproof.dismissal import DEFAULT_REASON, dismiss, dismiss_many, dispatches_named
-from paneproof.recovery.words import checked_reason
-from paneproof.screen.safe import inert
+from paneproof.core.text import inert
+from paneproof.dispatch.dismissal import DEFAULT_REASON, dismiss, dismiss_many, dispatches_named
+from paneproof.dispatch.recovery.words import checked_reason
 
 
 @click.command("dismiss")

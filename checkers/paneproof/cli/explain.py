@@ -8,7 +8,7 @@ import click
 
 from paneproof.cli import options
 from paneproof.core.rules import GROUPS, RULES, Rule
-from paneproof.screen.safe import quoted
+from paneproof.core.text import quoted
 
 
 @click.command("explain")

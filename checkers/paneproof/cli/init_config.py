@@ -9,9 +9,9 @@ import click
 
 from paneproof.cli import options, output
 from paneproof.core.errors import PaneproofError
-from paneproof.foreman.paths import canonical
+from paneproof.dispatch.foreman.paths import canonical
+from paneproof.dispatch.usage.starter_config import STARTERS
 from paneproof.host import writer
-from paneproof.usage.starter_config import STARTERS
 
 
 @click.command("init-config")

@@ -8,7 +8,7 @@ import click
 from paneproof.cli import options, output
 from paneproof.core.errors import PaneproofError
 from paneproof.core.model import ABSENT
-from paneproof.foreman.paths import canonical
+from paneproof.dispatch.foreman.paths import canonical
 from paneproof.host import files, writer
 
 _SKILL = Path(__file__).parents[1] / "skills" / "paneproof"

@@ -9,7 +9,7 @@ import click
 
 from paneproof.cli import options
 from paneproof.cli.progress import ProgressBar
-from paneproof.foreman.paths import GATE_SUFFIX, OUR_SUFFIX, default
+from paneproof.dispatch.foreman.paths import GATE_SUFFIX, OUR_SUFFIX, default
 from paneproof.lint.formats import FORMATS
 from paneproof.lint.report import Report
 from paneproof.lint.run import lint

@@ -9,9 +9,9 @@ import click
 from paneproof.cli import options, output
 from paneproof.core.errors import PaneproofError
 from paneproof.core.model import Json
-from paneproof.foreman.config import not_supported
-from paneproof.usage.measure import measure
-from paneproof.usage.probe_run import Timing
+from paneproof.dispatch.foreman.config import not_supported
+from paneproof.dispatch.usage.measure import measure
+from paneproof.dispatch.usage.probe_run import Timing
 
 _DEFAULT = Timing()
 _BAR_CELLS = 20

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 if TYPE_CHECKING:
-    from paneproof.context import Context
+    from paneproof.dispatch.context import Context
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -68,14 +68,14 @@ def given(name: str) -> Any:
 
 
 def context() -> "Context":
-    from paneproof.context import Context
-    from paneproof.screen.safe import inert
+    from paneproof.core.text import inert
+    from paneproof.dispatch.context import Context
 
     def trace(line: str) -> None:
         click.echo(inert(line), err=True)
 
     tracing = given("trace") or os.environ.get("FOREMAN_TRACE", "").strip() not in ("", "0")
-    return Context(
+    context = Context(
         state=given("state"),
         config=given("config"),
         herdr_bin=given("herdr_bin"),
@@ -83,3 +83,4 @@ def context() -> "Context":
         now=given("now"),
         trace=trace if tracing else None,
     )
+    return Context.for_one_job(context)

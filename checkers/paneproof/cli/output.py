@@ -10,7 +10,7 @@ import click
 
 from paneproof.cli.options import given
 from paneproof.core.errors import PaneproofError
-from paneproof.screen.safe import inert, quoted
+from paneproof.core.text import inert, quoted
 
 
 def wants_json() -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 
 from paneproof.cli import output
 from paneproof.core.errors import PaneproofError
-from paneproof.panes.durations import spelled
+from paneproof.core.text import spelled
 from paneproof.panes.result import PaneResult, PaneVerdict
 
 _COLOURS = {PaneVerdict.CLOSABLE: "green", PaneVerdict.CLOSED: "green", PaneVerdict.UNKNOWN: "red"}

@@ -2,8 +2,8 @@
 
 import click
 
+from paneproof.api import pin
 from paneproof.cli import options, output
-from paneproof.panes.pins import pin
 
 
 @click.command("pin")

@@ -4,7 +4,7 @@ import json
 
 import click
 
-from paneproof import schema
+from paneproof.host import schema
 
 
 @click.command("schema")

@@ -5,10 +5,10 @@ import os
 import click
 
 from paneproof.cli import options, output
-from paneproof.context import Context
 from paneproof.core.model import Json
-from paneproof.overview import status
-from paneproof.recovery.next_steps import BLANKS, FILL_IN
+from paneproof.dispatch.context import Context
+from paneproof.dispatch.overview import status
+from paneproof.dispatch.recovery.next_steps import BLANKS, FILL_IN
 
 _COLOURS = {"ready": "green", "needs-record": "green", "idle": "green", "preserved": "red"}
 

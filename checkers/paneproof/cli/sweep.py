@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import click
 
+from paneproof.api import sweep
 from paneproof.cli import options, output, pane_report
 from paneproof.cli.progress import ProgressBar
-from paneproof.panes.closing import sweep
-from paneproof.panes.durations import seconds_in
+from paneproof.core.text import seconds_in
 from paneproof.panes.result import PaneResult, PaneVerdict
 
 
@@ -27,11 +27,12 @@ def _length(ctx: click.Context, parameter: click.Parameter, text: str) -> float:
     callback=_length,
     help="How long a pane must have been idle: 0s, 90m, 2h or 3d.",
 )
+@click.option("--close", is_flag=True, help="Close every pane that is due.")
 @options.dry_run_option
 @click.option("--yes", "-y", is_flag=True, help="Do not ask first. Off a terminal it is required.")
 @options.shared_options
 @output.reported()
-def command(idle: float, dry_run: bool, yes: bool) -> None:
+def command(idle: float, close: bool, dry_run: bool, yes: bool) -> None:
     """Close every pane that is idle, out of view and proved to hold no work.
 
     A pane that is preserved is no failure. Exits with 1 only after a fault.
@@ -51,6 +52,7 @@ def command(idle: float, dry_run: bool, yes: bool) -> None:
         results = sweep(
             options.context(),
             idle=idle,
+            close=close,
             dry_run=dry_run,
             confirm=confirm if asks else None,
             on_progress=progress.advance,

@@ -8,8 +8,8 @@ from rich.text import Text
 
 from paneproof.core.errors import PaneproofError, Refused, without_command
 from paneproof.core.model import Json
+from paneproof.core.text import inert
 from paneproof.core.verdict import Proof, Refusal, Verdict
-from paneproof.screen.safe import inert
 
 _CELL_WIDTH = 24
 

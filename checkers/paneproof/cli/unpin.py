@@ -2,8 +2,8 @@
 
 import click
 
+from paneproof.api import unpin
 from paneproof.cli import options, output
-from paneproof.panes.pins import unpin
 
 
 @click.command("unpin")

@@ -1,4 +1,1 @@
-"""All that an auditor must trust: the model, verdicts, rules, policies and the executor.
-
-Start at `executor`, which is the only way to a close.
-"""
+"""The model, verdicts, rules and policies. All of it is pure."""

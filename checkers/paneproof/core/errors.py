@@ -1,11 +1,12 @@
 """The two ways in which a job ends badly: a refusal of the evidence, or a fault on the way."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Self
 
 from paneproof.core.model import Json
+from paneproof.core.text import redacted
 from paneproof.core.verdict import Refusal, Verdict, refusals_in
-from paneproof.screen.safe import redacted
 
 _TO_FINISH = " To finish, run: "
 
@@ -86,3 +87,22 @@ class TmuxError(MultiplexerError):
     """A fault of tmux's."""
 
     CODE = "tmux_error"
+
+
+class SilenceGuard:
+    """Once one step has met silence, each later one fails at once, with the same error."""
+
+    def __init__(self) -> None:
+        self._silence: MultiplexerError | None = None
+
+    @contextmanager
+    def step(self, *, needs_server: bool = True) -> Iterator[None]:
+        if self._silence and needs_server:
+            raise self._silence.copy()
+        try:
+            yield
+        except PaneproofError as error:
+            for cause in (error, error.__cause__):
+                if isinstance(cause, MultiplexerError) and cause.silent:
+                    self._silence = cause.copy()
+            raise

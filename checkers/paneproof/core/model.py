@@ -1,6 +1,7 @@
 """The frozen values that observers return and checkers read.
 
-Where it matters, a thing is present, `ABSENT` or `Unknown`. The third never proves anything.
+A thing is present, `ABSENT` or `Unknown`. The third never proves anything, and no field has a
+default that would let a pane close.
 """
 
 import hashlib
@@ -52,6 +53,7 @@ class Role(StrEnum):
     AGENT = "agent"
     DAEMON = "daemon"  # an agent's server, which several panes can share
     LAUNCHER = "launcher"  # it runs one program, and does nothing afterwards
+    SLEEPER = "sleeper"  # our own small program, in the place of an agent that sleeps
     GIT_STATUS = "git-status"  # the server that prompt themes ask about a repository
     OTHER = "other"
 
@@ -89,6 +91,7 @@ class Process(Struct, frozen=True, omit_defaults=True):
     memory: int = 0  # resident bytes
     stdin: Stream = Stream.OTHER
     stdout: Stream = Stream.OTHER
+    uses_terminal: bool = False  # It is outside the pane's session, yet has its terminal open.
 
 
 class Root(Struct, frozen=True):
@@ -127,6 +130,15 @@ class Registration(Struct, frozen=True, omit_defaults=True):
     session: Session | None = None
 
 
+class Mode(StrEnum):
+    """What the multiplexer shows in a pane."""
+
+    LIVE = "live"  # the program's own screen
+    COPY = "copy"  # its scrollback, which someone may be reading
+    SELECTING = "selecting"  # the same, with text selected
+    UNKNOWN = "unknown"
+
+
 class Pane(Struct, frozen=True):
     """A pane as its multiplexer describes it, whichever multiplexer that is."""
 
@@ -134,16 +146,19 @@ class Pane(Struct, frozen=True):
     terminal_id: str  # unlike the id, never issued twice
     workspace: str  # Herdr's workspace, or tmux's session
     name: str
+    place: str  # as people say it, such as app:3.0
     folder: str
     title: str
     rows: int
     root_pid: int | None
     foreground_group: int | None
     takes_others: bool | Unknown  # whether its close would close other panes too, or a popup
-    in_view: bool = False
-    dead: bool = False  # Its root process has ended, and the multiplexer keeps the screen.
-    agent: Registration | None = None
-    active_at: float | None = None  # no output and no exit since then, if the multiplexer knows
+    in_view: bool
+    mode: Mode
+    dead: bool  # Its root process has ended, and the multiplexer keeps the screen.
+    agent: Registration | None
+    active_at: float | None  # no output and no exit since then, if the multiplexer knows
+    server_panes: int | None  # how many its server has, if that server ends with the last of them
 
 
 class Cursor(Struct, frozen=True):
@@ -153,13 +168,15 @@ class Cursor(Struct, frozen=True):
 
 
 class Screen(Struct, frozen=True, tag=True, omit_defaults=True):
-    """A pane's text with its styles and scrollback. Wrapped rows are joined."""
+    """A pane's text with its styles, and the end of its scrollback. Wrapped rows are joined."""
 
     pane_id: str
     text: str
     truncated: bool
     cursor: Cursor | None = None
     covered: str = ""  # the rows that a full-screen program hides, if the multiplexer gives them
+    skipped_rows: int = 0  # how many rows of scrollback lie above `text`, and were not read
+    older: str = ""  # those rows, once they have been read for an archive
     stamp: str = ""  # what a conditional close compares; only its adapter knows the meaning
 
 
@@ -173,42 +190,50 @@ class Terminal(Struct, frozen=True, tag=True):
     written_at: float
 
 
-class Work(StrEnum):
-    """The kinds of thing that an agent can be doing, or be waiting to do."""
-
-    TURN = "turn"
-    DIALOG = "dialog"
-    QUEUED = "queued"  # a prompt that waits to be sent
-    BACKGROUND = "background"  # a command or a subagent
-    SCHEDULE = "schedule"
-    GOAL = "goal"
-    TEAM = "team"  # a live teammate or lead
-    REMOTE = "remote"  # remote control
-
-
-class Pending(Struct, frozen=True):
-    """One thing that an agent is doing, or waits to do."""
-
-    work: Work
-    words: str  # They finish the sentence "Codex ...", and quote no prompt and no command.
-
-
 class Conversation(Struct, frozen=True):
     id: str
     path: str | None  # None if it should be on disk and is not
 
 
-class Records(Struct, frozen=True, tag=True, omit_defaults=True):
-    """What an agent's own files say of one of its processes."""
+class Release(Struct, frozen=True, tag=True):
+    """Which release of an agent a process runs."""
+
+    version: str
+    missing_wordings: tuple[str, ...]  # those that our proofs look for, and its program lacks
+
+
+class AgentFacts(Struct, frozen=True, tag=True):
+    """What an agent's own files say of one of its processes. Each agent adds its own fields.
+
+    They are archived, so they may hold no secret, no prompt and no command.
+    """
 
     pid: int
-    was_used: bool  # whether the process may ever have held a conversation, even a cleared one
-    conversations: tuple[Conversation, ...] = ()  # each that may be the pane's; none if it is new
-    pending: tuple[Pending, ...] = ()
-    active_at: float | None = None  # the end of its last turn or background command, or its start
-    config_folder: str | None = None  # if its environment names one
-    options: tuple[str, ...] | None = None  # safe options for a resume, if it knows better ones
-    jobs: tuple[int, ...] = ()  # children that are work, however much they look like helpers
+
+
+class Sleeper(Struct, frozen=True, tag=True):
+    """What a sleeper says of itself."""
+
+    receipt: str
+    agent: str  # the kind that sleeps
+    memory: int  # the bytes that the agent and its helpers gave back
+    is_waking: bool  # It has had a key, or a call to wake.
+
+
+class Terms(Struct, frozen=True, tag=True):
+    """What the caller demands of a pane, whichever policy judges it."""
+
+    heeds_pins: bool  # False only for a recovery that was run by name
+    terminal_id: str | None  # the terminal that the caller means, if it has seen one
+    idle: float | None  # in a sweep, the seconds for which the pane must have been idle
+    closing_first: int = 0  # how many other panes the executor is about to close before this one
+
+
+class Redraw(Struct, frozen=True):
+    """We closed a neighbour of this pane, so its shell has drawn its prompt again."""
+
+    active_at: float  # its last output before that
+    until: float  # Output up to this time is that redraw.
 
 
 class Caller(Struct, frozen=True):
@@ -245,7 +270,13 @@ class Look(Struct, frozen=True, tag=True, dict=True):
     pane: Pane
     screen: Screen | Unknown
     terminal: Terminal | Unknown = Unknown("The terminal was not examined.")
-    records: Records | Unknown = Unknown("The agent's records were not read.")
+    at: float | Unknown = Unknown("The time of the look is not known.")
+    pinned: bool | Unknown = Unknown("The pins were not read.")
+    terms: Terms | Unknown = Unknown("The caller's terms are not known.")
+    redraw: Redraw | None = None
+    release: Release | Unknown = Unknown("The agent's release was not read.")
+    facts: AgentFacts | Unknown = Unknown("The agent's records were not read.")
+    sleeper: Sleeper | Unknown = Unknown("No sleeper was asked.")
 
     @property
     def root_process(self) -> Process | None:
@@ -267,7 +298,8 @@ class Look(Struct, frozen=True, tag=True, dict=True):
 
     @cached_property
     def at_stake(self) -> tuple[Process, ...]:
-        """The processes that a close can kill: the root's session, and all that descends from it.
+        """The processes that a close can kill: the root's session, whatever else has the pane's
+        terminal open, and all that descends from those.
 
         An agent's daemon has left the session and serves other panes too. It outlives the close,
         and so does all below it.
@@ -276,7 +308,7 @@ class Look(Struct, frozen=True, tag=True, dict=True):
         if self.pane.dead and process_with_pid(self, root):
             return ()  # The id has been issued again, which happens only once its session is empty.
         daemons = [p.pid for p in table if p.command.role is Role.DAEMON and p.session != root]
-        members = family(table, (each.pid for each in table if each.session == root))
+        members = family(table, (p.pid for p in table if p.session == root or p.uses_terminal))
         members -= family(table, daemons)
         return tuple(each for each in table if each.pid in members)
 

@@ -1,9 +1,9 @@
 """A policy is a named, versioned list of obligations. Running it gives a clearance, or refuses."""
 
-from typing import Generic, Protocol, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, Protocol, TypeVar
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from paneproof.core.errors import PaneproofError, Refused
 from paneproof.core.model import Look, Observation, Subject, Vacancy
@@ -17,80 +17,77 @@ class Evidence(Protocol):
     def subject(self) -> Subject: ...
 
 
-C = TypeVar("C", bound=Evidence)
+E = TypeVar("E", bound=Evidence)
+VERSION = 3  # of all the policies, since they share checkers. See `verdict.proves`.
 
 
-class Policy(Struct, Generic[C], frozen=True):
-    """Checkers, grouped by what they take. All of them run, so a refusal names all that is wrong.
-
-    Whoever adds an obligation, or changes what one accepts or reports, raises `version` and lists
-    the obligation in `since`. An older archive is then not held to it.
-    """
+class Policy(Struct, Generic[E], frozen=True):
+    """Checkers, grouped by what they take. All of them run, so a refusal lists all faults."""
 
     name: str
-    version: int
-    evidence: type[C]
-    files: tuple[Checker[[C]], ...]
+    evidence: type[E]
+    files: tuple[Checker[[E]], ...]
     pane: tuple[Checker[[Look]], ...]
-    present: tuple[Checker[[Look, C]], ...]
-    gone: tuple[Checker[[Vacancy, C]], ...]  # There is nothing to close, only a closure to record.
-    lapsed: tuple[Checker[[C]], ...] = ()  # those of `files` that a pane that is gone is spared
-    since: tuple[tuple[int, Checker[...]], ...] = ()  # the version in which each came or changed
+    present: tuple[Checker[[Look, E]], ...]
+    gone: tuple[Checker[[Vacancy, E]], ...]  # There is nothing to close, only a closure to record.
+    lapsed: tuple[Checker[[E]], ...] = ()  # The file checks that are skipped once the pane is gone.
+    # The obligations that the pane's agent adds. Each takes the look and that agent's facts.
+    of_agent: Callable[[Look], Sequence[Checker[[Look, Any]]]] = lambda look: ()
     steady_seconds: float = 0  # If set, the first proof takes two looks this far apart.
 
-    def check_files(self, case: C) -> list[Verdict]:
+    def check_files(self, evidence: E) -> list[Verdict]:
         """Run the checkers that need no look."""
-        return [checker(case) for checker in self.files]
+        return [checker(evidence) for checker in self.files]
 
-    def check(self, case: C, look: Observation) -> list[Verdict]:
-        """Run every obligation that applies to this look."""
+    def check(self, evidence: E, look: Observation, version: int = VERSION) -> list[Verdict]:
+        """Run every obligation that applies to this look, and that this version had."""
+        calls = self._calls(evidence, look)
+        return [checker(*given) for checker, given in calls if checker.since <= version]
+
+    def later_than(self, version: int, evidence: E, look: Observation) -> list[Unchecked]:
+        """The obligations that apply to this look, and that came after this version."""
+        return [each.unchecked for each, _ in self._calls(evidence, look) if each.since > version]
+
+    def _calls(self, evidence: E, look: Observation) -> list[tuple[Checker[...], tuple[Any, ...]]]:
+        """Each checker that applies, with its arguments."""
+        groups: list[tuple[Sequence[Checker[...]], tuple[Any, ...]]]
         if isinstance(look, Vacancy):
-            verdicts = [checker(case) for checker in self.files if checker not in self.lapsed]
-            return verdicts + [checker(look, case) for checker in self.gone]
-        verdicts = self.check_files(case) + [checker(look) for checker in self.pane]
-        return verdicts + [checker(look, case) for checker in self.present]
-
-    def obligations(self, look: Observation) -> tuple[Checker[...], ...]:
-        """The checkers that `check` runs on such a look."""
-        if isinstance(look, Look):
-            return *self.files, *self.pane, *self.present
-        return *(each for each in self.files if each not in self.lapsed), *self.gone
-
-    def as_of(self, version: int, look: Observation) -> tuple["Policy[C]", list[Unchecked]]:
-        """What is left of an older version, and the obligations for this look that came later."""
-        later = [checker for since, checker in self.since if since > version]
-        groups = {
-            name: tuple(each for each in getattr(self, name) if each not in later)
-            for name in ("files", "pane", "present", "gone")
-        }
-        unchecked = [each.unchecked for each in self.obligations(look) if each in later]
-        return replace(self, version=version, **groups), unchecked
+            files = [checker for checker in self.files if checker not in self.lapsed]
+            groups = [(files, (evidence,)), (self.gone, (look, evidence))]
+        else:
+            groups = [
+                (self.files, (evidence,)),
+                (self.of_agent(look), (look, look.facts)),
+                (self.pane, (look,)),
+                (self.present, (look, evidence)),
+            ]
+        return [(checker, given) for checkers, given in groups for checker in checkers]
 
 
-class Clearance(Generic[C]):
+class Clearance(Generic[E]):
     """One look, and the proofs that a policy gave of that very look.
 
     Making one runs the policy, so it cannot be put together from proofs, and it cannot be changed.
     """
 
-    __slots__ = ("case", "look", "policy", "proofs")
-    policy: Policy[C]
-    case: C
+    __slots__ = ("evidence", "look", "policy", "proofs")
+    policy: Policy[E]
+    evidence: E
     look: Observation
     proofs: tuple[Proof, ...]
 
-    def __init__(self, policy: Policy[C], case: C, look: Observation) -> None:
+    def __init__(self, policy: Policy[E], evidence: E, look: Observation) -> None:
         """Raises `Refused` unless every obligation is proved."""
-        if case.subject != look.subject:
+        if evidence.subject != look.subject:
             raise ValueError("the evidence and the look are of different panes")
-        verdicts = policy.check(case, look)
+        verdicts = policy.check(evidence, look)
         if refusals_in(verdicts):
             raise Refused(verdicts)
         proofs = tuple(proofs_in(verdicts))
         if not proofs or len(proofs) < len(verdicts):
             message = f"Not every obligation of pane {look.subject.pane_id} could be checked."
             raise PaneproofError("state_error", message)
-        for name, value in {"policy": policy, "case": case, "look": look, "proofs": proofs}.items():
+        for name, value in zip(self.__slots__, (evidence, look, policy, proofs), strict=True):
             object.__setattr__(self, name, value)
 
     def __setattr__(self, name: str, value: object) -> None:

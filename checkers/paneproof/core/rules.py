@@ -598,6 +598,24 @@ DRAFT_SHOWN = _rule(
     "An agent that exits prints what it never sent, and that may be the only copy.",
     f"Copy the draft if it matters, and {CLEAR_THE_PANE}",
 )
+SELECTING = _rule(
+    "PP807",
+    "selecting",
+    "Someone is in the middle of copying from this pane.",
+    "Leave copy mode, and run the command again.",
+)
+SCROLLBACK_TOO_LONG = _rule(
+    "PP808",
+    "scrollback-too-long",
+    "An archive holds the whole scrollback, and tmux answers nobody while it gives that out.",
+    f"Keep what matters, and {CLEAR_THE_PANE}",
+)
+TOOL_UNACCOUNTED = _rule(
+    "PP809",
+    "tool-unaccounted",
+    "A built-in tool that we do not know may have left work behind that shows nowhere.",
+    "Upgrade paneproof, or exit the agent yourself.",
+)
 RECORDS_UNREADABLE = _rule(
     "PP810",
     "records-unreadable",
@@ -646,10 +664,22 @@ CONVERSATION_MISSING = _rule(
     "A conversation that is not on disk lives only in the agent, and cannot be resumed.",
     "Copy what matters from the pane, and exit the agent yourself.",
 )
+RELEASE_TOO_OLD = _rule(
+    "PP818",
+    "release-too-old",
+    "An older release does not show every kind of work, so a missing sign proves nothing.",
+    "Exit the agent yourself, and upgrade it.",
+)
+RELEASE_REWORDED = _rule(
+    "PP819",
+    "release-reworded",
+    "A notice that this release words differently could be on the screen, and go unseen.",
+    "Upgrade paneproof, or exit the agent yourself.",
+)
 IN_VIEW = _rule(
     "PP820",
     "in-view",
-    "Someone may be reading a pane that is in view.",
+    "Someone may be reading a pane that is in view, or in copy mode.",
     "`paneproof close` closes it all the same, if it holds no work.",
 )
 NOT_DUE = _rule(
@@ -663,4 +693,22 @@ SCROLLBACK_CUT = _rule(
     "scrollback-cut",
     "Herdr gives only the last 1,000 rows, and a shell's output is kept nowhere else.",
     "If the older rows do not matter, name the pane to `paneproof close`.",
+)
+LAST_PANE = _rule(
+    "PP823",
+    "last-pane",
+    "A tmux server ends with its last pane, and takes its paste buffers and its jobs with it.",
+    "`paneproof close` closes it all the same, if it holds no work.",
+)
+NO_AGENT = _rule(
+    "PP830",
+    "no-agent",
+    "Only an agent can sleep. A shell holds little memory, and its place is part of the desk.",
+    "`paneproof close` closes a shell, and so does `paneproof sweep --close`.",
+)
+CANNOT_WAKE = _rule(
+    "PP831",
+    "cannot-wake",
+    "An agent sleeps only if it can come back as it was.",
+    "Leave it awake, or exit it yourself.",
 )

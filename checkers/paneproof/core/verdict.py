@@ -67,8 +67,9 @@ Answer = Proved | Refusal | None  # None: the evidence is missing, and another c
 class Checker(Generic[P]):
     """One obligation: a claim, and the pure function that proves or refuses it."""
 
-    def __init__(self, claim: str, function: Callable[P, Answer]) -> None:
-        self.name, self.claim, self._function = function.__name__, claim, function
+    def __init__(self, claim: str, function: Callable[P, Answer], since: int = 1) -> None:
+        self.name, self.claim, self.since = function.__name__, claim, since
+        self._function = function
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> Verdict:
         answer = self._function(*args, **kwargs)
@@ -81,9 +82,13 @@ class Checker(Generic[P]):
         return Unchecked(self.name, self.claim)
 
 
-def proves(claim: str) -> Callable[[Callable[P, Answer]], Checker[P]]:
-    """Make a function the checker of `claim`."""
-    return lambda function: Checker(claim, function)
+def proves(claim: str, since: int = 1) -> Callable[[Callable[P, Answer]], Checker[P]]:
+    """Make a function the checker of `claim`.
+
+    `since` is the version of the policies in which it came, or last changed what it accepts or
+    reports. An older archive is not held to it.
+    """
+    return lambda function: Checker(claim, function, since)
 
 
 def refusals_in(verdicts: Iterable[Verdict]) -> list[Refusal]:

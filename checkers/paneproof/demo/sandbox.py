@@ -12,10 +12,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from paneproof.core.errors import HerdrError, MultiplexerError
-from paneproof.core.model import Pane, Registration, Screen, Unknown
+from paneproof.core.model import Mode, Pane, Registration, Screen, Unknown
+from paneproof.executor.new_pane import polls
 from paneproof.host import processes
-from paneproof.launch.new_pane import polls
-from paneproof.mux.base import CloseResult
+from paneproof.mux.base import CloseResult, Listed
 from paneproof.screen.escapes import strip
 
 _ROWS, _COLUMNS = 40, 200
@@ -59,6 +59,7 @@ class Sandbox:
 
     name, address, is_named = "herdr", "", True
     panes_per_call = 1
+    hosts_dispatches = True
     ends_with_its_last_pane = False
     closes_conditionally = False
     fault: type[MultiplexerError] = HerdrError
@@ -80,6 +81,12 @@ class Sandbox:
 
     def pane_ids(self) -> list[str]:
         return list(self._shells)
+
+    def listing(self) -> list[Listed]:
+        return [Listed(key, each.name, (), key, False) for key, each in self._shells.items()]
+
+    def older_rows(self, screen: Screen) -> str:
+        return ""
 
     def panes(self, ids: Sequence[str]) -> dict[str, Pane]:
         return {pane_id: self._pane(pane_id) for pane_id in ids if pane_id in self._shells}
@@ -144,5 +151,11 @@ class Sandbox:
             root_pid=root,
             foreground_group=group,
             takes_others=False,
+            place=shell.name,
+            in_view=False,
+            mode=Mode.LIVE,
+            dead=False,
+            active_at=None,
+            server_panes=None,
             agent=Registration(pane_id, shell.agent, "codex", "idle") if runs_agent else None,
         )

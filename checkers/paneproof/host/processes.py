@@ -4,30 +4,45 @@ import os
 import stat
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 
 import psutil
 from msgspec.structs import replace
 
-from paneproof.checks.commands import read_command
 from paneproof.core.errors import PaneproofError
-from paneproof.core.model import Look, Process, Root, Stream, Unknown, known_processes
+from paneproof.core.model import (
+    Command,
+    Look,
+    Process,
+    Root,
+    Stream,
+    Unknown,
+    argv_digest,
+    known_processes,
+)
 from paneproof.host import ps
 
 Table = tuple[Process, ...] | Unknown
+ReadCommand = Callable[[Sequence[str]], Command]
 
 _ENDED = (ProcessLookupError, psutil.NoSuchProcess)
 _FACTS = ["ppid", "status", "name", "cmdline", "cwd", "num_threads", "memory_info"]
 
 
+def _digest_only(argv: Sequence[str]) -> Command:
+    return Command(argv_digest(argv))
+
+
 def table(root: int | None, recorded: Iterable[int] = ()) -> Table:
     """The live processes in or below the session of `root`, and those with `recorded` ids."""
-    return tables([root], [recorded])[0]
+    return tables([root], [recorded], _digest_only)[0]
 
 
-def tables(roots: Sequence[int | None], recorded: Sequence[Iterable[int]]) -> list[Table]:
+def tables(
+    roots: Sequence[int | None], recorded: Sequence[Iterable[int]], read_command: ReadCommand
+) -> list[Table]:
     """As `table`, for several panes in one pass."""
     if sys.platform not in ("linux", "darwin"):
         reason = f"paneproof reads processes on Linux and macOS only, not {sys.platform}."
@@ -37,7 +52,11 @@ def tables(roots: Sequence[int | None], recorded: Sequence[Iterable[int]]) -> li
         wanted = [
             {*more, *members.get(root or 0, ())} for root, more in zip(roots, recorded, strict=True)
         ]
-        found = {each.pid: each for each in filter(None, map(_describe, set().union(*wanted)))}
+        found = {
+            each.pid: each
+            for each in (_describe(pid, read_command) for pid in set().union(*wanted))
+            if each
+        }
         _add_streams(found, [pid for pids in members.values() for pid in pids - members.keys()])
         if sys.platform == "darwin" and found:
             _correct_states(found)
@@ -83,14 +102,9 @@ def agent_with_argument(word: str, kind: str) -> int | None:
     """The id of a live agent of this kind that has this word among its arguments."""
     for process in psutil.process_iter(["cmdline"]):
         argv = process.info["cmdline"] or ()
-        if word in argv and read_command(argv).agent == kind:
+        if word in argv and kind in os.path.basename("".join(argv[:1])):
             return process.pid
     return None
-
-
-def variable(pid: int, name: str) -> str | None:
-    """One variable of a process's environment. Raises `psutil.Error` if that cannot be read."""
-    return psutil.Process(pid).environ().get(name) or None
 
 
 def send_signal(process: Process, number: int) -> None:
@@ -172,7 +186,7 @@ def _children_of_all() -> dict[int, set[int]]:
     return children
 
 
-def _describe(pid: int) -> Process | None:
+def _describe(pid: int, read_command: ReadCommand = _digest_only) -> Process | None:
     try:
         process = psutil.Process(int(pid))
         facts = process.as_dict(_FACTS)

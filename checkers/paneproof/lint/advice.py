@@ -17,8 +17,10 @@ def tailor(section: Section, name: str | None, state: LintedState | None) -> Non
         return
     error = Refused(section.refused)
     if state and name in state.content.dispatches:
-        from paneproof.context import Context  # A run with no findings loads no client of Herdr's.
-        from paneproof.recovery import next_steps
+        from paneproof.dispatch.context import (
+            Context,  # A run with no findings loads no client of Herdr's.
+        )
+        from paneproof.dispatch.recovery import next_steps
 
         with suppress(PaneproofError):  # No command would take such a path.
             context = Context(state=state.path, config=os.devnull)

@@ -3,18 +3,18 @@
 import os
 from collections.abc import Iterator
 
-from paneproof import documents
-from paneproof.archive.read import POLICIES, Archive, read_archive
-from paneproof.archive.write import ARCHIVE_NAME
 from paneproof.core import rules
 from paneproof.core.errors import Refused
 from paneproof.core.model import File, Json, sha256
+from paneproof.core.policy import VERSION
+from paneproof.core.text import quoted
 from paneproof.core.verdict import Place, Refusal, Unchecked, Verdict, proofs_in, refusals_in
-from paneproof.foreman.paths import OUR_SUFFIX
-from paneproof.host import files
+from paneproof.dispatch.archives import read_any_archive
+from paneproof.dispatch.foreman.paths import OUR_SUFFIX
+from paneproof.executor.archive import ARCHIVE_NAME, Archive
+from paneproof.host import documents, files
 from paneproof.host.files import Locate
 from paneproof.lint.section import Section
-from paneproof.screen.safe import quoted
 
 _INTACT = Unchecked("archive_is_intact", "The archive is as it was written")
 _KEPT = Unchecked("conversations_are_kept", "Each conversation that was kept is still there")
@@ -73,21 +73,21 @@ def _missing(path: str, message: str, place: Place) -> Refusal:
 
 def _check_again(document: Json, path: str, section: Section) -> Archive:
     job, version = document["job"], document.get("policy_version", 1)
-    if version > POLICIES[job].version:
+    if version > VERSION:
         message = f"{path} was proved under version {version} of its policy, which is not known."
         raise Refused(
             [Refusal(rules.NEWER_VERSION, message, Place(path, pointer="/policy_version"))]
         )
     try:
-        archive = read_archive(document)
+        archive = read_any_archive(document)
         verdicts, later = archive.prove_again()
         is_complete = refusals_in(verdicts) or verdicts == proofs_in(verdicts)
-        is_whole = is_complete and archive.case.subject == archive.look.subject
+        is_whole = is_complete and archive.evidence.subject == archive.look.subject
     except Exception:  # The checkers trust the observers, and this case has passed through none.
         is_whole = False
     if not is_whole:
         raise Refused([_altered(path, f"does not hold the evidence of a {job} job")])
-    if isinstance(snapshot := getattr(archive.case, "snapshot", None), File):
+    if isinstance(snapshot := getattr(archive.evidence, "snapshot", None), File):
         section.snapshot = snapshot
     section.skip("it came after this archive was written", *later)
     section.add(_placed(verdict, path, section.snapshot) for verdict in verdicts)

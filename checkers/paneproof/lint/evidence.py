@@ -4,21 +4,21 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from paneproof import documents
 from paneproof.core import rules
 from paneproof.core.errors import Refused
 from paneproof.core.model import Absent, File, FileDigest, Json, Unknown
 from paneproof.core.verdict import Checker, Place, Refusal, Unchecked
-from paneproof.foreman.config import load_config, not_supported
+from paneproof.dispatch.foreman import consistency
+from paneproof.dispatch.foreman.config import load_config, not_supported
+from paneproof.dispatch.recovery.case import Case, Dispatch
+from paneproof.dispatch.recovery.checks import dispatch, origin, prompt, snapshot
+from paneproof.dispatch.recovery.gather import gather, read_origin_archive, record_of
+from paneproof.dispatch.recovery.policy import FAILED_START
 from paneproof.host import files
 from paneproof.host.files import Locate
 from paneproof.lint.kinds import Found
 from paneproof.lint.section import BLOCKED, NEEDS_A_PANE, NEEDS_A_STATE, Section, fits
 from paneproof.lint.state import LintedState
-from paneproof.recovery.case import Case, Dispatch
-from paneproof.recovery.checks import dispatch, origin, prompt, snapshot
-from paneproof.recovery.gather import gather, read_origin_archive, record_of
-from paneproof.recovery.policy import FAILED_START
 
 _OF_A_SNAPSHOT = (
     snapshot.snapshot_shows_failure,
@@ -141,7 +141,7 @@ def _validated(found: Found, section: Section, state: LintedState | None = None)
         if state:
             document = state.content.checked_record(found.content, found.path)
         else:
-            document = documents.validated(found.kind, found.content, found.path)
+            document = consistency.validated(found.kind, found.content, found.path)
     except Refused as error:
         section.add(error.refusals)
         return None

@@ -7,9 +7,9 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
+from paneproof.core.text import inert, redacted
 from paneproof.screen import escapes
 from paneproof.screen.flat import width
-from paneproof.screen.safe import inert, redacted
 
 _BEFORE, _AFTER = 100, 60  # characters shown around the place
 _CONTEXT = 4096  # characters read around it, so that a cut hides no secret's name

@@ -4,16 +4,16 @@ import os
 from collections.abc import Iterator
 from functools import cache
 
-from paneproof.agents import KINDS
+from paneproof.agents import PROBED_KINDS
 from paneproof.core.errors import Refused
 from paneproof.core.model import Json
-from paneproof.foreman.config import load_workers, not_supported
+from paneproof.dispatch.foreman.config import load_workers, not_supported
+from paneproof.dispatch.usage.evidence import probe_of
+from paneproof.dispatch.usage.policy import PROBE
 from paneproof.host import files
 from paneproof.lint.section import BLOCKED, NEEDS_A_PANE, Section
 from paneproof.lint.state import LintedState
 from paneproof.lint.tree import Tree
-from paneproof.usage.evidence import probe_of
-from paneproof.usage.policy import PROBE
 
 
 def check_pending(state: LintedState, config: str | None, tree: Tree) -> Iterator[Section]:
@@ -31,7 +31,7 @@ def check_pending(state: LintedState, config: str | None, tree: Tree) -> Iterato
             continue
         section = Section("probe", state.probe_place(index), row["agent"])
         original = os.path.join("/", row["config_path"])  # Never relative: see `Rooted`.
-        if row["kind"] not in KINDS:
+        if row["kind"] not in PROBED_KINDS:
             section.skip(not_supported(row["worker_kind"], row["kind"]), *PROBE.files)
         elif not config and files.presence(original, tree.locate) is not True:
             section.skip("it needs the config (--config)", *PROBE.files)

@@ -5,8 +5,8 @@ from functools import lru_cache
 from paneproof.core import rules
 from paneproof.core.errors import Refused
 from paneproof.core.verdict import Place, Refusal, Unchecked
-from paneproof.foreman import history
-from paneproof.foreman.paths import HISTORY
+from paneproof.dispatch.foreman import history
+from paneproof.dispatch.foreman.paths import HISTORY
 from paneproof.lint.receipts import ReceiptChecks
 from paneproof.lint.section import Section, fits
 from paneproof.lint.state import LintedSegment, LintedState

@@ -4,23 +4,22 @@ import os
 import re
 from typing import Any, NamedTuple
 
-from paneproof import documents
-from paneproof.agents.codex_failure import FLAT_HEADING
-from paneproof.archive.write import ARCHIVE_NAME
+from paneproof.agents.codex.failure import FLAT_HEADING
 from paneproof.core import rules
 from paneproof.core.errors import Refused
 from paneproof.core.model import File
 from paneproof.core.verdict import Place, Refusal
-from paneproof.foreman.paths import (
+from paneproof.dispatch.foreman.paths import (
     BOOTSTRAP_SUFFIX,
     GATE_SUFFIX,
     HISTORY,
     OUR_SUFFIX,
     SUPERVISION_SUFFIX,
 )
-from paneproof.host import files
+from paneproof.executor.archive import ARCHIVE_NAME
+from paneproof.host import documents, files
 from paneproof.host.files import Locate
-from paneproof.panes.places import closed_folder
+from paneproof.host.folders import closed_folder
 from paneproof.screen.flat import flat
 
 SIDECARS = {"supervision": SUPERVISION_SUFFIX, "bootstrap": BOOTSTRAP_SUFFIX, "probes": GATE_SUFFIX}

@@ -5,22 +5,21 @@ from functools import cached_property, partial
 
 from msgspec import to_builtins
 
-from paneproof.archive.read import Archive
-from paneproof.archive.write import seal_of
 from paneproof.core import rules
 from paneproof.core.errors import Refused
 from paneproof.core.model import ABSENT, File, Json, Look, Subject, Vacancy, digest
 from paneproof.core.verdict import Refusal, Unchecked
-from paneproof.foreman.paths import our_folder
-from paneproof.foreman.rows import pane_id_of, reconciliation_of
+from paneproof.dispatch.foreman.paths import our_folder
+from paneproof.dispatch.foreman.rows import pane_id_of, reconciliation_of
+from paneproof.dispatch.recovery.checks import dispatch, prompt, snapshot
+from paneproof.dispatch.recovery.gather import dispatch_of, gather
+from paneproof.dispatch.recovery.policy import FAILED_START
+from paneproof.dispatch.usage.evidence import row_digest
+from paneproof.dispatch.usage.policy import PROBE
+from paneproof.executor.archive import Archive, seal_of
 from paneproof.lint import advice, archives
 from paneproof.lint.section import BLOCKED, Section
 from paneproof.lint.state import LintedState
-from paneproof.recovery.checks import dispatch, prompt, snapshot
-from paneproof.recovery.gather import dispatch_of, gather
-from paneproof.recovery.policy import FAILED_START
-from paneproof.usage.evidence import row_digest
-from paneproof.usage.policy import PROBE
 
 _SEALED = Unchecked("receipt_is_sealed", "The receipt is as it was written")
 _CLOSURE = Unchecked("closure_is_sealed", "The closure is as it was written")
@@ -212,12 +211,12 @@ def _unlike_reconciliation(outcome: Json, row: Json) -> Flaws:
 
 def _unlike_outcome(dispatches: dict[str, Json], row: Json, archive: Archive) -> Flaws:
     now = dispatches.get(row["dispatch"])
-    if now and dispatch_of(now).sha256 != archive.case.dispatch.sha256:
+    if now and dispatch_of(now).sha256 != archive.evidence.dispatch.sha256:
         yield "was proved of a dispatch that has since been edited"
     ours = row["paneproof"]
     facts = {proof["obligation"]: proof["facts"] for proof in archive.document["proofs"]}
     first = _without(archive.document.get("outcome", {}), "closure")
-    same_record = digest(row["input"]) == archive.case.record.sha256
+    same_record = digest(row["input"]) == archive.evidence.record.sha256
     if _without(row, "closure", "paneproof") != first or not same_record:
         yield "is not the outcome that was archived"
     if facts.get("screen_is_the_snapshots", {}).get("screen_sha256") != ours["screen_sha256"]:
@@ -227,12 +226,12 @@ def _unlike_outcome(dispatches: dict[str, Json], row: Json, archive: Archive) ->
 
 
 def _unlike_probe(row: Json, archive: Archive) -> Flaws:
-    if row_digest(row) != archive.case.row_sha256:
+    if row_digest(row) != archive.evidence.row_sha256:
         yield "is not the probe that was archived"
 
 
 def _unlike_launch(row: Json, archive: Archive) -> Flaws:
-    ours, launch = row["paneproof"], archive.case
+    ours, launch = row["paneproof"], archive.evidence
     if row["status"] != "not_sent" or "closure" not in ours:
         yield "is not that of a closed pane that got no input"
     elif isinstance(archive.look, Vacancy) and not ours["closure"]["replayed"]:

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from paneproof.core import rules
 from paneproof.core.model import File
 from paneproof.core.rules import Rule
+from paneproof.core.text import redacted
 from paneproof.core.verdict import Place
 from paneproof.host import files
 from paneproof.lint.section import Section
 from paneproof.lint.tree import Tree
-from paneproof.screen.safe import redacted
 
 if TYPE_CHECKING:
     from paneproof.lint.excerpts import Excerpt

@@ -4,20 +4,19 @@ import os
 from functools import cached_property
 from typing import Any
 
-from paneproof import documents
-from paneproof.archive.write import ARCHIVE_NAME
 from paneproof.core import rules
 from paneproof.core.errors import Refused
 from paneproof.core.model import ABSENT, Absent, Json
 from paneproof.core.verdict import Place, Refusal, Unchecked, Verdict
-from paneproof.foreman import history, ownership
-from paneproof.foreman.paths import our_folder
-from paneproof.foreman.state import State, Supervision
-from paneproof.host import files
+from paneproof.dispatch.foreman import consistency, history, ownership
+from paneproof.dispatch.foreman.paths import our_folder
+from paneproof.dispatch.foreman.state import State, Supervision
+from paneproof.dispatch.recovery.case import Case
+from paneproof.executor.archive import ARCHIVE_NAME
+from paneproof.host import documents, files
 from paneproof.host.files import Locate
 from paneproof.lint.kinds import SIDECARS
 from paneproof.lint.section import Section, fits
-from paneproof.recovery.case import Case
 
 _BOUND = Unchecked("state_is_in_place", "The supervision file is bound to this state")
 _OF_THE_ROW = (
@@ -86,7 +85,7 @@ class LintedState:
                 if (file := files.read(path, files.LARGE_LIMIT, self.locate)) is ABSENT:
                     return ABSENT
                 parsed = documents.parse(file)
-            document = documents.validated(kind, parsed, path)
+            document = consistency.validated(kind, parsed, path)
         except Refused as error:
             self.section.add(error.refusals)
             self.damaged.add(kind)

@@ -7,12 +7,12 @@ does a receipt that was stripped or removed, and the state can tell the two apar
 from collections.abc import Callable
 from functools import partial
 
-from paneproof.archive.read import Archive
 from paneproof.core import rules
 from paneproof.core.model import Json
 from paneproof.core.verdict import Place, Refusal
-from paneproof.foreman.paths import GATE_SUFFIX, our_folder
-from paneproof.foreman.rows import RESOLUTION
+from paneproof.dispatch.foreman.paths import GATE_SUFFIX, our_folder
+from paneproof.dispatch.foreman.rows import RESOLUTION
+from paneproof.executor.archive import Archive
 from paneproof.lint import archives
 from paneproof.lint.history import History
 from paneproof.lint.receipts import is_launch, is_sealed
@@ -42,6 +42,7 @@ class UnnamedArchives:
             "launch": self._launch,
             "unused": self._launch,
             "pane": lambda _: None,
+            "sleep": lambda _: None,
         }
         if archive and not self._state.damaged and (at := lost[archive.document["job"]](archive)):
             message = f"The receipt of the archive {name} is gone, or no longer names it."
@@ -49,12 +50,12 @@ class UnnamedArchives:
         return section
 
     def _outcome(self, archive: Archive) -> Place | None:
-        name, at = archive.case.dispatch.id, archive.document.get("outcome", {}).get("at")
+        name, at = archive.evidence.dispatch.id, archive.document.get("outcome", {}).get("at")
         state = self._history.holder(name)
         outcomes = state.content.outcomes_of[name]
         if row := next((each for each in outcomes if each["at"] == at), None):
             # If the foreman began it, we may have stopped between the archive and the receipt.
-            ours = archive.case.outcome is None or _sent_a_close(row)
+            ours = archive.evidence.outcome is None or _sent_a_close(row)
             return state.outcome_place(row) if ours and not is_sealed(row) else None
         if outcomes:
             return None
@@ -67,7 +68,7 @@ class UnnamedArchives:
         return state.row_place(name) if ended else None
 
     def _probe(self, archive: Archive) -> Place | None:
-        if archive.case.watched:
+        if archive.evidence.watched:
             return None  # `measure` closed it, and only a retained probe gets a row.
         state = self._history.holder(agent := archive.look.subject.agent)
         if (index := state.gated.get(agent)) is None:
@@ -79,7 +80,7 @@ class UnnamedArchives:
         return state.probe_place(index) if had_a_seal and not is_sealed(row) else None
 
     def _launch(self, archive: Archive) -> Place | None:
-        if not archive.case.dispatched:
+        if not archive.evidence.dispatched:
             return None
         state = self._history.holder(name := archive.look.subject.agent)
         if not (row := state.content.dispatches.get(name)):

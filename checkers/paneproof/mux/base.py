@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from enum import Enum, auto
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from paneproof.core.errors import MultiplexerError
 from paneproof.core.model import Pane, Registration, Screen
@@ -14,10 +14,21 @@ class CloseResult(Enum):
     CHANGED = auto()  # The pane is no longer as it was seen, so the server left it open.
 
 
+class Listed(NamedTuple):
+    """One pane in a server's list."""
+
+    id: str
+    place: str  # as people say it, such as app:3.0
+    names: tuple[str, ...]  # every other word that people may use for it, or for a group it is in
+    window: str  # Panes with the same window share its space.
+    dead: bool
+
+
 class Multiplexer(Protocol):
     """One server."""
 
     name: str
+    hosts_dispatches: bool  # whether a dispatcher's state can claim its panes
     is_named: bool  # If an option or a variable names it, it should be running.
     panes_per_call: int  # how many panes are worth asking about, or closing, at once
     ends_with_its_last_pane: bool
@@ -28,7 +39,7 @@ class Multiplexer(Protocol):
     def address(self) -> str:
         """The path of its socket."""
 
-    def pane_ids(self) -> list[str]:
+    def listing(self) -> list[Listed]:
         """Every pane, in the order in which its user sees them."""
 
     def panes(self, ids: Sequence[str]) -> dict[str, Pane]:
@@ -36,6 +47,9 @@ class Multiplexer(Protocol):
 
     def screens(self, ids: Sequence[str]) -> dict[str, Screen]:
         """By the id asked for. A pane with no running terminal is left out."""
+
+    def older_rows(self, screen: Screen) -> str:
+        """The scrollback that this screen skipped."""
 
     def agents(self) -> tuple[Registration, ...]:
         """Every agent that the server knows by a name or has recognised."""

@@ -8,7 +8,7 @@ from msgspec import to_builtins
 
 from paneproof.core.errors import HerdrError, MultiplexerError, PaneUncertain
 from paneproof.core.model import Pane, Registration, Screen, digest
-from paneproof.mux.base import CloseResult
+from paneproof.mux.base import CloseResult, Listed
 from paneproof.mux.herdr_replies import PaneRecord, Result, Workspace, pane_of
 from paneproof.mux.herdr_socket import HerdrSocket, garbled
 
@@ -19,6 +19,7 @@ class Herdr:
     """Implements `AgentHost`, which describes the methods."""
 
     name = "herdr"
+    hosts_dispatches = True
     panes_per_call = 1
     ends_with_its_last_pane = False
     closes_conditionally = False
@@ -39,8 +40,9 @@ class Herdr:
     def address(self) -> str:
         return os.path.abspath(self._socket.path)
 
-    def pane_ids(self) -> list[str]:
-        return [record.pane_id for record in self._records()]
+    def listing(self) -> list[Listed]:
+        snapshot = _required(self._socket.call("session.snapshot").snapshot, "session.snapshot")
+        return [snapshot.listed(record) for record in snapshot.panes]
 
     def panes(self, ids: Sequence[str]) -> dict[str, Pane]:
         panes = {}
@@ -62,6 +64,9 @@ class Herdr:
                 read = _required(result.read, "pane.read")
                 screens[pane_id] = Screen(read.pane_id, read.text, read.truncated)
         return screens
+
+    def older_rows(self, screen: Screen) -> str:
+        return ""  # Its one read skips nothing that Herdr would give.
 
     def agents(self) -> tuple[Registration, ...]:
         records = _required(self._socket.call("agent.list").agents, "agent.list")

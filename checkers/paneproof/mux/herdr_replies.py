@@ -8,7 +8,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, convert
 
-from paneproof.core.model import Pane, Registration, Session, Unknown
+from paneproof.core.model import Mode, Pane, Registration, Session, Unknown
+from paneproof.mux.base import Listed
 
 Name = Annotated[str, Meta(min_length=1)]
 Pid = Annotated[int, Meta(ge=1, le=2**31 - 1)]
@@ -58,6 +59,29 @@ class Workspace(Struct):
         return bool(self.worktree and not self.worktree.is_linked_worktree) and self.pane_count <= 1
 
 
+class Tab(Struct):
+    tab_id: Name
+    label: str = ""
+
+
+class Snapshot(Struct):
+    """The whole session, as of one moment."""
+
+    workspaces: tuple[Workspace, ...]
+    panes: tuple[PaneRecord, ...]
+    agents: tuple[PaneRecord, ...] = ()
+    tabs: tuple[Tab, ...] = ()
+
+    def listed(self, record: PaneRecord) -> Listed:
+        owners = (each for each in self.workspaces if each.workspace_id == record.workspace_id)
+        workspace = next((each.label for each in owners), None) or record.workspace_id
+        tab = next((each.label for each in self.tabs if each.tab_id == record.tab_id), "")
+        agent = next((each.name for each in self.agents if each.pane_id == record.pane_id), None)
+        place = f"{workspace}:{tab}" if tab else workspace
+        names = (place, workspace, tab, record.workspace_id, record.tab_id, record.label, agent)
+        return Listed(record.pane_id, place, tuple(filter(None, names)), record.tab_id or "", False)
+
+
 class ListedProcess(Struct):
     pid: Pid
     argv: tuple[str, ...] | None = None
@@ -88,6 +112,7 @@ class Result(Struct):
     workspaces: tuple[Workspace, ...] | None = None
     process_info: ProcessInfo | None = None
     read: Read | None = None
+    snapshot: Snapshot | None = None
 
 
 class Error(Struct):
@@ -127,6 +152,7 @@ def pane_of(
         terminal_id=record.terminal_id,
         workspace=record.workspace_id,
         name=record.label or (own and own.label) or "",
+        place=(own and own.label) or record.workspace_id,
         folder=record.cwd or "",
         title=record.terminal_title or "",
         rows=(record.scroll or Scroll()).viewport_rows,
@@ -134,6 +160,10 @@ def pane_of(
         foreground_group=info.foreground_process_group_id if info and listed else None,
         takes_others=takes_others,
         in_view=own is not None and own.focused and own.active_tab_id == record.tab_id,
+        mode=Mode.LIVE,  # Herdr's copy mode belongs to a client, which has the pane in view.
+        dead=False,
+        active_at=None,
+        server_panes=None,
         agent=record.registration() if record.agent or record.agent_session else None,
     )
 

@@ -11,8 +11,8 @@ from functools import cached_property
 import msgspec
 
 from paneproof.core.errors import HerdrError, PaneproofError
+from paneproof.core.text import quoted
 from paneproof.mux.herdr_replies import Reply, Result
-from paneproof.screen.safe import quoted
 
 DEADLINE = 10.0  # seconds; Herdr's slowest call here, a close, takes under one
 MAX_REPLY = 32 << 20

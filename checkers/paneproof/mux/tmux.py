@@ -6,9 +6,9 @@ import shlex
 from collections.abc import Callable, Mapping, Sequence
 
 from paneproof.core.errors import MultiplexerError, TmuxError
-from paneproof.core.model import Cursor, Pane, Registration, Screen
+from paneproof.core.model import Cursor, Mode, Pane, Registration, Screen
 from paneproof.host import processes, terminals
-from paneproof.mux.base import CloseResult
+from paneproof.mux.base import CloseResult, Listed
 from paneproof.mux.tmux_client import TmuxClient
 
 _PANE_ID = r"%\d{1,9}"
@@ -18,11 +18,18 @@ _TERMINAL = "#{pid}.#{start_time}.#{pane_id}"
 _ACTIVITY = "?pane_id,#{window_activity},"
 # 1 for the only pane of a session that has a client.
 _ENDS_A_CLIENT = "&&:#{session_attached},#{==:#{session_windows}.#{window_panes},1.1}"
+_LISTED_FIELDS = (
+    *("pane_id", "pane_dead", "window_id", "session_name", "window_index", "pane_index"),
+    *("window_name", "pane_title"),
+)
 _PANE_FIELDS = (
     *("pane_id", "pane_pid", "pane_height", "pane_dead", "pane_dead_status", "pane_dead_signal"),
     *(_ACTIVITY, "window_active_clients", "session_name", "window_name", "pane_title"),
     *("pane_current_path", "pane_start_path", "pane_dead_time", _ENDS_A_CLIENT),
+    *("window_index", "pane_index", "pane_in_mode", "selection_present", "window_id"),
 )
+_TAIL_ROWS = 300  # of scrollback; a look reads no more, so that it costs the same for any history
+_ROWS_PER_CALL = 5_000  # tmux answers nobody else while it gives out scrollback.
 # One keystroke, or any output in a later second, changes one of these.
 _STAMP = (
     f"{_TERMINAL}.#{{pane_pid}}.#{{pane_dead}}.#{{cursor_x}}.#{{cursor_y}}"
@@ -35,6 +42,7 @@ class Tmux:
     """Implements `Multiplexer`, which describes the methods."""
 
     name = "tmux"
+    hosts_dispatches = False
     panes_per_call = 50
     ends_with_its_last_pane = True
     closes_conditionally = True
@@ -52,18 +60,34 @@ class Tmux:
     def address(self) -> str:
         return self._client.socket
 
-    def pane_ids(self) -> list[str]:
-        # A window that is linked into several sessions is listed once for each.
-        listed = self._client.run(["list-sessions", "-F", "#{W:#{P:#{pane_id} }}"])
-        return list(dict.fromkeys(listed.split()))
+    def listing(self) -> list[Listed]:
+        row = self._row(self._divider.join(f"#{{{name}}}" for name in _LISTED_FIELDS))
+        output = self._client.run(["list-sessions", "-F", f"#{{W:#{{P:{row}}}}}"])
+        listed: dict[str, Listed] = {}
+        for each in self._rows(output):
+            pane_id, dead, window_id, session, window, index, name, title = each.split(
+                self._divider
+            )
+            place = f"{session}:{window}.{index}"
+            names = [session, f"{session}:", f"{session}:{window}", f"{session}:{name}"]
+            names += [f"{session}:{name}.{index}", name, window_id, title]
+            # A window that is linked into several sessions is listed once for each.
+            first = listed.setdefault(pane_id, Listed(pane_id, place, (), window_id, dead == "1"))
+            listed[pane_id] = first._replace(names=(*first.names, place, *names))
+        return list(listed.values())
 
     def panes(self, ids: Sequence[str]) -> dict[str, Pane]:
         if not (ids := _checked(ids)):
             return {}
         fields = self._divider.join([_TERMINAL, *(f"#{{{name}}}" for name in _PANE_FIELDS)])
-        commands = [["list-sessions", "-F", ""]]  # It starts the reply even if there is no pane.
+        # A client in control mode, such as iTerm2's, shows every window of its session.
+        commands = [["list-clients", "-F", "#{?client_control_mode,#{W:#{window_id} },}"]]
+        commands += [["list-sessions", "-F", "#{W:#{P:#{pane_id} }}"]]
         commands += [["display-message", "-p", "-t", each, self._row(fields)] for each in ids]
-        rows = [row.split(self._divider) for row in self._rows(self._client.run_all(commands))]
+        output = self._client.run_all(commands)
+        head = set(output.partition(self._row(""))[0].split())
+        shown = {word for word in head if word.startswith("@")}
+        rows = [row.split(self._divider) for row in self._rows(output)]
         # For a pane that it does not have, tmux leaves each field empty.
         found = [
             dict(zip(("terminal", *_PANE_FIELDS), row, strict=True))
@@ -76,18 +100,21 @@ class Tmux:
                 each,
                 groups.get(int(each["pane_pid"])),
                 takes_others=each[_ENDS_A_CLIENT] == "1" and self._has_a_popup(),
+                in_view=each["window_active_clients"] != "0" or each["window_id"] in shown,
+                server_panes=len(head - shown),
             )
             for each in found
         }
 
     def screens(self, ids: Sequence[str]) -> dict[str, Screen]:
-        head = ["#{pane_id}", _STAMP, "#{cursor_x} #{cursor_y} #{pane_width} #{pane_height}", ""]
+        sizes = "#{cursor_x} #{cursor_y} #{pane_width} #{pane_height} #{history_size}"
+        head = ["#{pane_id}", _STAMP, sizes, ""]
         commands = []
         for pane_id in _checked(ids):
             target = ["-p", "-t", pane_id]
             reads = [
                 ["display-message", *target, self._row(self._divider.join(head))],
-                ["capture-pane", *target, "-e", "-J", "-S", "-"],
+                ["capture-pane", *target, "-e", "-J", "-S", f"-{_TAIL_ROWS}"],
                 ["display-message", *target, self._divider],
                 ["capture-pane", *target, "-J", "-a", "-q"],
             ]
@@ -95,10 +122,18 @@ class Tmux:
         screens = {}
         for row in self._rows(self._client.run_all(commands)):
             pane_id, stamp, sizes, text, covered = row.split(self._divider)
-            column, line, width, height = map(int, sizes.split())
+            column, line, width, height, history = map(int, sizes.split())
             cursor = Cursor(column, height - 1 - line, width)
-            screens[pane_id] = Screen(pane_id, text[1:], False, cursor, covered.strip("\n"), stamp)
+            covered, skipped = covered.strip("\n"), max(0, history - _TAIL_ROWS)
+            screens[pane_id] = Screen(pane_id, text[1:], False, cursor, covered, skipped, "", stamp)
         return screens
+
+    def older_rows(self, screen: Screen) -> str:
+        capture, parts = ["capture-pane", "-p", "-e", "-J", "-t", screen.pane_id], []
+        for start in range(-_TAIL_ROWS - screen.skipped_rows, -_TAIL_ROWS, _ROWS_PER_CALL):
+            end = min(start + _ROWS_PER_CALL, -_TAIL_ROWS) - 1
+            parts.append(self._client.run([*capture, "-S", str(start), "-E", str(end)]))
+        return "".join(parts)
 
     def agents(self) -> tuple[Registration, ...]:
         return ()
@@ -166,21 +201,33 @@ class Tmux:
         return [row.removesuffix("\n") for row in output.split(f"row{self._divider}")[1:]]
 
 
-def _pane(fields: dict[str, str], foreground_group: int | None, *, takes_others: bool) -> Pane:
+def _pane(
+    fields: dict[str, str],
+    foreground_group: int | None,
+    *,
+    takes_others: bool,
+    in_view: bool,
+    server_panes: int,
+) -> Pane:
+    mode = Mode.LIVE if fields["pane_in_mode"] == "0" else Mode.COPY
     return Pane(
         id=fields["pane_id"],
         terminal_id=fields["terminal"],
         workspace=fields["session_name"],
         name=fields["window_name"],
+        place=f"{fields['session_name']}:{fields['window_index']}.{fields['pane_index']}",
         folder=fields["pane_current_path"] or fields["pane_start_path"],
         title=fields["pane_title"],
         rows=int(fields["pane_height"]),
         root_pid=int(fields["pane_pid"]) or None,
         foreground_group=None if fields["pane_dead"] == "1" else foreground_group,
         takes_others=takes_others,
-        in_view=fields["window_active_clients"] != "0",
+        in_view=in_view,
+        mode=Mode.SELECTING if fields["selection_present"] == "1" else mode,
+        agent=None,
+        server_panes=server_panes,
         dead=_has_ended(fields),
-        active_at=max(int(fields[_ACTIVITY]), int(fields["pane_dead_time"] or 0)) + 1,
+        active_at=int(fields["pane_dead_time"] or fields[_ACTIVITY]) + 1,
     )
 
 

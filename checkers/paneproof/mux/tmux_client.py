@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Callable, Sequence
 
 from paneproof.core.errors import TmuxError
-from paneproof.screen.safe import quoted
+from paneproof.core.text import quoted
 
 DEADLINE = 10.0  # seconds
 _MAX_COMMAND = 15_000  # bytes; the client sends its whole command line in one message of 16 KiB

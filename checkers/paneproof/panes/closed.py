@@ -2,26 +2,24 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import msgspec
 
-from paneproof import documents
-from paneproof.archive.read import Archive, read_archive
-from paneproof.archive.write import ARCHIVE_NAME
-from paneproof.context import Context
+from paneproof.checks.agent import summary_of
+from paneproof.checks.occupant import chain, occupant_name
 from paneproof.core import rules
 from paneproof.core.errors import PaneproofError, Refused
-from paneproof.core.model import Json, Look, Records, Screen, sha256
+from paneproof.core.model import Json, Look, sha256
+from paneproof.core.text import quoted
 from paneproof.core.verdict import Place, Refusal
-from paneproof.foreman.paths import our_folder
-from paneproof.host import files, processes
-from paneproof.panes.occupant import chain, occupant_name
-from paneproof.panes.places import closed_folder
+from paneproof.executor.archive import ARCHIVE_NAME, read_look
+from paneproof.host import documents, files, processes
+from paneproof.host.folders import closed_folder
 from paneproof.panes.receipts import CONFIRMED
 from paneproof.panes.result import RECEIPT_LENGTH
 from paneproof.screen.escapes import without_escapes
-from paneproof.screen.safe import quoted
 
 
 class Receipt(NamedTuple):
@@ -45,7 +43,7 @@ class _Listed(msgspec.Struct):
     """The part of an archive that a listing needs."""
 
     at: str
-    look: Look
+    look: Json
 
 
 def closed() -> list[Receipt]:
@@ -58,14 +56,16 @@ def closed() -> list[Receipt]:
         try:
             file = files.require(os.path.join(closed_folder(), name), files.LARGE_LIMIT)
             saved = msgspec.json.decode(file.content, type=_Listed)
+            look = read_look(saved.look)
+            assert isinstance(look, Look)
         except (Refused, ValueError, RecursionError):
             listed.append(Receipt(name[:RECEIPT_LENGTH], error=f"Its archive {name} is damaged."))
             continue
-        receipt, terminal = receipt_of(name, saved.at, saved.look), saved.look.pane.terminal_id
+        receipt, terminal = receipt_of(name, saved.at, look), look.pane.terminal_id
         if name.removesuffix(".json") + CONFIRMED in names:
             confirmed.add(terminal)
             listed.append(receipt)
-        elif not (saved.look.root and processes.may_be_alive(saved.look.root)):
+        elif not (look.root and processes.may_be_alive(look.root)):
             unconfirmed[terminal].append(receipt)
     # A run that was killed leaves archives with no confirmation. A pane's latest is its receipt.
     listed += [
@@ -78,18 +78,18 @@ def _closed_at(receipt: Receipt) -> tuple[str, str]:
     return receipt.at, receipt.receipt
 
 
-def scrollback(receipt: str, context: Context | None = None) -> str:
-    """All that the pane showed, without its styles. A recovery's receipt will do too."""
-    _, archive = load_archive(receipt, context or Context())
-    screen = archive.look.screen if isinstance(archive.look, Look) else None
-    if not isinstance(screen, Screen):
+def scrollback(receipt: str, more_folders: Sequence[str]) -> str:
+    """All that the pane showed, without its styles."""
+    screen = load_archive(receipt, more_folders)[1]["look"].get("screen", {})
+    if "text" not in screen:
         raise PaneproofError("usage_error", f"The pane of {receipt} was gone before it was read.")
-    rows = without_escapes("\n".join(filter(None, [screen.covered, screen.text]))).split("\n")
+    parts = screen.get("older", "").removesuffix("\n"), screen.get("covered"), screen["text"]
+    rows = without_escapes("\n".join(filter(None, parts))).split("\n")
     return "\n".join(row.rstrip() for row in rows).rstrip() + "\n"
 
 
 def receipt_of(name: str, at: str, look: Look) -> Receipt:
-    links, records = chain(look), look.records
+    links, summary = chain(look), summary_of(look)
     return Receipt(
         receipt=name[:RECEIPT_LENGTH],
         at=at,
@@ -97,17 +97,15 @@ def receipt_of(name: str, at: str, look: Look) -> Receipt:
         name=look.pane.name,
         folder=(links[-1].cwd if links else None) or look.pane.folder,
         occupant=occupant_name(look),
-        conversations=tuple(c.id for c in records.conversations)
-        if isinstance(records, Records)
-        else (),
+        conversations=tuple(c.id for c in summary.conversations) if summary else (),
         scrollback_cut=look.is_cut,
     )
 
 
-def load_archive(receipt: str, context: Context) -> tuple[str, Archive]:
+def load_archive(receipt: str, more_folders: Sequence[str] = ()) -> tuple[str, Json]:
     """The name and content of the one intact archive whose name starts with this id."""
     start = receipt.strip().lower()
-    folders = [closed_folder(), *map(our_folder, context.paths.all_states)]
+    folders = [closed_folder(), *more_folders]
     found = {
         name: os.path.join(folder, name)
         for folder in (folders if len(start) >= 4 else ())
@@ -123,12 +121,7 @@ def load_archive(receipt: str, context: Context) -> tuple[str, Archive]:
     if not sha256(file.content).startswith(name[:16]):
         message = f"{path} no longer has the digest that it was saved with."
         raise Refused([Refusal(rules.ARCHIVE_ALTERED, message, Place(path))])
-    document = documents.load("archive", file)
-    try:
-        return name, read_archive(document)
-    except (LookupError, TypeError, ValueError):
-        message = f"{path} does not hold the evidence of a {document['job']} job."
-        raise Refused([Refusal(rules.ARCHIVE_ALTERED, message, Place(path))]) from None
+    return name, documents.load("archive", file)
 
 
 def _names_in(folder: str) -> list[str]:

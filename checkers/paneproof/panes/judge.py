@@ -1,111 +1,153 @@
-"""Takes the panes of one server through the executor, under the policy for any pane."""
+"""Takes the ordinary panes of one server through the executor."""
 
-import time
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from typing import Any, NamedTuple, Protocol
 
-from msgspec.structs import replace
-
-from paneproof.context import Context
-from paneproof.core import executor, rules
-from paneproof.core.executor import Progress, Report, Request
-from paneproof.core.model import Look, Observation, Subject, Unknown
+from paneproof.checks.occupant import agent_in
+from paneproof.core import rules
+from paneproof.core.errors import PaneproofError
+from paneproof.core.model import Look, Observation, Pane, Subject, Terms, Unknown
+from paneproof.core.policy import Policy
 from paneproof.core.verdict import Refusal
+from paneproof.executor import notes, protocol
+from paneproof.executor.acts import CLOSE, Act
+from paneproof.executor.desk import Desk
+from paneproof.executor.protocol import Report, Request
 from paneproof.mux.base import Multiplexer
-from paneproof.panes import pins
-from paneproof.panes.claims import Claims
-from paneproof.panes.idleness import last_activity
-from paneproof.panes.occupant import agent_in
-from paneproof.panes.policy import ANY_PANE
-from paneproof.panes.receipts import ReceiptWriter
-from paneproof.panes.result import PaneResult
-from paneproof.panes.terms import Claim, Claimant, Due, Terms
+from paneproof.panes.policy import ANY_PANE, Claim, PaneEvidence
+from paneproof.panes.result import PaneResult, PaneVerdict
+
+Meant = Mapping[str, str | None]  # pane ids, each with the terminal that was seen there, if any
+Recovered = str | PaneproofError | None  # an archive's name, an error, or None after a dry run
+OnProgress = Callable[[int, int], None]
 
 # A prompt's hook, an agent's hook and a status line each run for a moment and end by themselves.
-_BRIEF_SECONDS = 1.0
+_HOOK_SECONDS = 1.0
 _REDRAW_SECONDS = 0.25
+_NO_CLAIMS: tuple[Claim, ...] | Unknown = ()
 _OF_A_PROCESS = {rules.BACKGROUND_PROCESS, rules.FOREGROUND_BUSY, rules.SHELL_BUSY}
 
 
-class Judge:
-    """Checks or closes the panes of one server. With `idle`, a sweep's obligations apply too.
+class Dispatcher(Protocol):
+    """Whoever may have handed out work in these panes."""
 
-    `terminals` are those that the caller means, by pane id.
-    `dismissing` names the dispatches whose claims are set aside, each with its prompt's hash.
-    """
+    def claims_on(self, pane: Pane) -> tuple[tuple[Claim, ...] | Unknown, str | None]:
+        """The claims on this pane, and the hash of a draft there that has been given up."""
+
+    def recover(self, wanted: Mapping[Claim, Terms], dry_run: bool) -> dict[Claim, Recovered]:
+        """Close each of these claims' panes under its own recovery's policy, and these terms."""
+
+
+class Goal(NamedTuple):
+    """A close or a sleep: what must be proved, and what is then done."""
+
+    name: str
+    policy: Policy[Any]
+    act: Act
+    done: PaneVerdict
+    # Adds to the evidence whatever else the policy takes.
+    evidence: Callable[[PaneEvidence, Observation], PaneEvidence] = lambda evidence, look: evidence
+
+
+CLOSING = Goal("close", ANY_PANE, CLOSE, PaneVerdict.CLOSED)
+
+
+class Judge:
+    """Checks the panes of one server, or acts on them. With `idle`, a sweep's terms apply."""
 
     def __init__(
         self,
-        context: Context,
+        desk: Desk,
         mux: Multiplexer,
+        dispatcher: Dispatcher | None,  # None only for a server that hosts no dispatches
+        goal: Goal,
         idle: float | None = None,
-        terminals: Mapping[str, str | None] | None = None,
-        dismissing: Mapping[str, str | None] | None = None,
     ) -> None:
-        self.context, self.mux, self._idle = context, mux, idle
-        self._terminals, self._dismissing = terminals or {}, dismissing or {}
-        self._claims = Claims(context.paths) if mux.name == "herdr" else None
-        self._first_activity: dict[str, float | None] = {}
+        self._desk, self._mux, self._dispatcher = desk, mux, dispatcher
+        self._goal, self._idle = goal, idle
+        self._recoverable: dict[str, Claim] = {}  # by pane id
         self.looks: dict[str, Observation] = {}  # the latest of each pane
-        self.claims: dict[str, tuple[Claim, ...]] = {}
 
-    def check(self, pane_ids: Sequence[str]) -> list[PaneResult]:
-        report = executor.prove_all(self.mux, [self._request(each) for each in pane_ids])
-        return [self._result(request, progress, None) for request, progress in report.items()]
+    def check(self, meant: Meant) -> list[PaneResult]:
+        report = protocol.prove_all(self._mux, self._requests(meant))
+        return self._results(report, {}, dry_run=True)
 
-    def close(
-        self, pane_ids: Sequence[str], on_progress: Callable[[int, int], None] = lambda *_: None
-    ) -> list[PaneResult]:
+    def act(self, meant: Meant, on_progress: OnProgress = lambda *_: None) -> list[PaneResult]:
         """The caller holds the lock of the receipts."""
-        receipts = ReceiptWriter(self.context.now)
-        requests = [replace(self._request(each), annex=receipts.annex) for each in pane_ids]
-        report = executor.close_all(self.mux, requests, receipts.shelf, self._remember, on_progress)
-        kept = receipts.confirm_and_tidy(report)
-        return [self._result(request, each, kept.get(request)) for request, each in report.items()]
+        from paneproof.panes.receipts import ReceiptWriter  # `check` need not load it.
 
-    def _request(self, pane_id: str) -> Request[Terms]:
-        return Request(ANY_PANE, Subject("", pane_id), self._terms, patience=_patience)
+        receipts = ReceiptWriter(self._mux, self._desk.now)
+        requests = self._requests(meant, extra_archive_fields=receipts.extra_archive_fields)
+        mux, act, shelf = self._mux, self._goal.act, receipts.shelf
+        report = protocol.run(mux, act, requests, shelf, self._expect_redraws, on_progress)
+        archives = receipts.confirm_and_tidy(report)
+        results = self._results(report, archives, dry_run=False)
+        return [receipts.with_notices(result) for result in results]
 
-    def _terms(self, look: Observation) -> Terms:
-        pane_id = look.subject.pane_id
-        terms = partial(Terms, look.subject, self.mux.name, self.mux.address)
+    def _requests(self, meant: Meant, **more: Any) -> list[Request[Any]]:
+        return [
+            Request(
+                self._goal.policy,
+                Subject("", pane_id),
+                Terms(heeds_pins=True, terminal_id=terminal_id, idle=self._idle),
+                self._evidence,
+                retry_seconds=_retry_seconds,
+                **more,
+            )
+            for pane_id, terminal_id in meant.items()
+        ]
+
+    def _evidence(self, look: Observation) -> PaneEvidence:
+        pane_id, claims, prompt = look.subject.pane_id, _NO_CLAIMS, None
         self.looks[pane_id] = look
-        if not isinstance(look, Look):
-            return terms()
-        claims, prompt = self._claims.on(look.pane) if self._claims else (), None
-        self.claims.pop(pane_id, None)
-        if not isinstance(claims, Unknown):
-            set_aside = list(filter(self._is_dismissed, claims))
-            prompt = self._dismissing[set_aside[0].name] if set_aside else None
-            self.claims[pane_id] = claims = tuple(each for each in claims if each not in set_aside)
-        activity = self._first_activity.get(pane_id)
-        due = None if self._idle is None else Due(time.time(), self._idle, activity)
-        return terms(pins.is_pinned(look), claims, self._terminals.get(pane_id), prompt, due)
+        self._recoverable.pop(pane_id, None)
+        if self._dispatcher and isinstance(look, Look):
+            claims, prompt = self._dispatcher.claims_on(look.pane)
+        if not isinstance(claims, Unknown) and len(claims) == 1 and claims[0].is_recoverable:
+            self._recoverable[pane_id] = claims[0]
+        evidence = PaneEvidence(look.subject, self._mux.name, self._mux.address, claims, prompt)
+        return self._goal.evidence(evidence, look)
 
-    def _is_dismissed(self, claim: Claim) -> bool:
-        is_named = claim.claimant is Claimant.DISPATCH and claim.name in self._dismissing
-        return is_named and claim.state == self.context.paths.state
+    def _expect_redraws(self, archived: Report[Any]) -> None:
+        """A close gives a pane's space to its neighbours."""
+        if self._goal is CLOSING:
+            listed, ids = self._mux.listing(), {request.subject.pane_id for request in archived}
+            sizes = Counter(each.window for each in listed)
+            split = {each.window for each in listed if each.id in ids and sizes[each.window] > 1}
+            neighbours = [each.id for each in listed if each.window in split]
+            notes.expect_redraws(list(self._mux.panes(neighbours).values()))
 
-    def _remember(self, archived: Report[Terms]) -> None:
-        for progress in archived.values():
-            if isinstance(look := progress.look, Look):
-                self._first_activity[look.subject.pane_id] = last_activity(look)
+    def _results(
+        self, report: Report[Any], archives: Mapping[Request[Any], str], dry_run: bool
+    ) -> list[PaneResult]:
+        results: dict[str, PaneResult] = {}
+        wanted: dict[Claim, Terms] = {}
+        for request, progress in report.items():
+            pane_id, goal = request.subject.pane_id, self._goal
+            result = PaneResult(pane_id, self._mux.name, action=goal.name).seen(progress.look)
+            result = result.ended(progress.error or archives.get(request), goal.done)
+            results[pane_id] = result
+            # Only `close` and `sweep` run recoveries. `sleep` leaves a claimed pane as it is.
+            is_ours = result.verdict is PaneVerdict.PRESERVED and pane_id in self._recoverable
+            if is_ours and (goal is CLOSING or self._idle is not None):
+                wanted[self._recoverable[pane_id]] = Terms(True, result.terminal_id, self._idle)
+        ends = self._dispatcher.recover(wanted, dry_run) if self._dispatcher and wanted else {}
+        for pane_id, claim in self._recoverable.items():
+            if claim in ends and pane_id in results:
+                result = results[pane_id]._replace(action=CLOSING.name)
+                results[pane_id] = result.ended(ends[claim], PaneVerdict.CLOSED)
+        return list(results.values())
 
-    def _result(
-        self, request: Request[Terms], progress: Progress[Terms], archive: str | None
-    ) -> PaneResult:
-        result = PaneResult(request.subject.pane_id, self.mux.name)
-        return result.seen(progress.look, time.time()).ended(progress.error, archive)
 
-
-def _patience(look: Observation, refusals: Sequence[Refusal]) -> float:
+def _retry_seconds(look: Observation, refusals: Sequence[Refusal]) -> float:
     """Wait only for a process so young that it may be a hook, or a shell that is drawing."""
     broken = {refusal.rule for refusal in refusals}
-    if not isinstance(look, Look) or not broken <= _OF_A_PROCESS:
+    if not isinstance(look, Look) or isinstance(look.at, Unknown) or not broken <= _OF_A_PROCESS:
         return 0
     newest = max((each.started for each in look.at_stake), default=0)
     # A process's start time can be a second early, since the boot time is kept in whole seconds.
-    if time.time() - newest < 3 * _BRIEF_SECONDS:
-        return _BRIEF_SECONDS if agent_in(look) else _REDRAW_SECONDS
+    if look.at - newest < 3 * _HOOK_SECONDS:
+        return _HOOK_SECONDS if agent_in(look) else _REDRAW_SECONDS
     is_awake = any(each.state != "sleeping" for each in look.foreground)
     return _REDRAW_SECONDS if broken == {rules.SHELL_BUSY} and is_awake else 0

@@ -6,18 +6,20 @@ and any conversation that the archive names under `kept`.
 
 import os
 import shutil
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
+from typing import Any
 
-from paneproof import agents
-from paneproof.archive.write import Shelf
+from paneproof.agents.interim import Records, old
+from paneproof.checks.occupant import agent_in
 from paneproof.core.errors import PaneproofError, Refused
-from paneproof.core.executor import Report, Request
-from paneproof.core.model import Json, Look, Records, Subject
+from paneproof.core.model import Json, Look, Subject
 from paneproof.core.policy import Clearance
-from paneproof.host import writer
-from paneproof.panes.occupant import agent_in
-from paneproof.panes.places import closed_folder
-from paneproof.panes.terms import Terms
+from paneproof.executor.archive import Shelf
+from paneproof.executor.protocol import Report, Request
+from paneproof.host import locks, writer
+from paneproof.host.folders import closed_folder
+from paneproof.mux.base import Multiplexer
+from paneproof.panes.result import PaneResult
 
 CONFIRMED = ".closed"
 
@@ -25,27 +27,31 @@ CONFIRMED = ".closed"
 class ReceiptWriter:
     """The receipts of one run."""
 
-    def __init__(self, at: str) -> None:
+    def __init__(self, mux: Multiplexer, at: str) -> None:
         self.shelf = Shelf(closed_folder(), at)
         self._kept: dict[Subject, list[list[str]]] = {}  # the copies made for each archive
 
-    def annex(self, clearance: Clearance[Terms]) -> Json:
+    def extra_archive_fields(self, clearance: Clearance[Any]) -> Json:
         """Keep the conversations of an agent that deletes old ones, and name the copies."""
         look, kept = clearance.look, {}
         self._kept.setdefault(look.subject, []).append(copies := [])
         process = agent_in(look) if isinstance(look, Look) else None
-        if not (isinstance(look, Look) and isinstance(look.records, Records) and process):
+        if not (isinstance(look, Look) and isinstance(look.facts, Records) and process):
             return {}
-        if process.command.agent and agents.get(process.command.agent).prunes_conversations:
-            for conversation in look.records.conversations:
+        if process.command.agent and old(process.command.agent).prunes_conversations:
+            for conversation in look.facts.conversations:
                 kept[conversation.id] = name = f"{os.urandom(8).hex()}.jsonl"
                 copies.append(name)
                 keep(conversation.path or "", os.path.join(self.shelf.folder, name))
         return {"kept": kept} if kept else {}
 
-    def confirm_and_tidy(self, report: Report[Terms]) -> dict[Request[Terms], str]:
+    def with_notices(self, result: PaneResult) -> PaneResult:
+        """With what a restore will need, and any command that will now not run."""
+        return result
+
+    def confirm_and_tidy(self, report: Report[Any]) -> dict[Request[Any], str]:
         """Confirm each close, and remove what is no receipt. Returns the closes' archives."""
-        closed: dict[Request[Terms], str] = {}
+        closed: dict[Request[Any], str] = {}
         for request, progress in report.items():
             names = [each.name for each in progress.archives]
             copies = self._kept.get(request.subject, [])
@@ -83,3 +89,13 @@ def keep(source: str, target: str) -> None:
             os.unlink(draft)
         message = f"The conversation {source} cannot be kept at {target}: {error.strerror}."
         raise PaneproofError("state_error", message) from None
+
+
+def one_closer() -> AbstractContextManager[None]:
+    """The lock that keeps two runs from closing the same pane."""
+    try:
+        writer.make_folder(closed_folder())
+    except OSError as error:
+        message = f"{closed_folder()} cannot be made: {error.strerror}."
+        raise PaneproofError("state_error", message) from None
+    return locks.exclusive(closed_folder(), 120.0)

@@ -11,21 +11,20 @@ from typing import NamedTuple
 import psutil
 
 from paneproof import agents
-from paneproof.agents.base import Agent
-from paneproof.archive.read import Archive
+from paneproof.agents.interim import Old, Records, old
+from paneproof.checks.occupant import agent_in
 from paneproof.checks.pane import text_of
-from paneproof.context import Context
 from paneproof.core.errors import PaneproofError
-from paneproof.core.model import Conversation, Json, Look, Process, Records
+from paneproof.core.model import Conversation, Json, Look, Process
+from paneproof.core.text import quoted
+from paneproof.executor.archive import Archive, read_archive
+from paneproof.executor.desk import Desk
+from paneproof.executor.new_pane import AgentExited, NewPane
 from paneproof.host import processes, writer
-from paneproof.launch.new_pane import AgentExited, NewPane
+from paneproof.host.folders import closed_folder
 from paneproof.panes.closed import load_archive, receipt_of
-from paneproof.panes.closing import one_closer
-from paneproof.panes.occupant import agent_in
-from paneproof.panes.places import closed_folder
-from paneproof.panes.receipts import keep
-from paneproof.panes.terms import Terms
-from paneproof.screen.safe import quoted
+from paneproof.panes.policy import ANY_PANE
+from paneproof.panes.receipts import keep, one_closer
 
 _START_SECONDS = 30.0
 
@@ -52,12 +51,13 @@ class _Resume(NamedTuple):
     line_for_an_alias: str
 
 
-def restore(receipt: str, context: Context | None = None) -> Restored:
+def restore(receipt: str, context: Desk | None = None) -> Restored:
     """Bring back the pane of this receipt, on its own server unless the context names another."""
-    context = context or Context()
-    name, archive = load_archive(receipt, context)
-    terms, look = archive.case, archive.look
-    if not (isinstance(terms, Terms) and isinstance(look, Look)):
+    context = Desk.for_one_job(context)
+    name, document = load_archive(receipt)
+    archive = read_archive(document, ANY_PANE)
+    terms, look = archive.evidence, archive.look
+    if not isinstance(look, Look):
         message = f"{receipt} is the receipt of a recovery, so there is nothing to bring back."
         raise PaneproofError("usage_error", message)
     was = receipt_of(name, archive.document["at"], look)
@@ -110,9 +110,9 @@ def _start(pane: NewPane, line: str, kind: str) -> None:
 
 def _resume_command(archive: Archive, look: Look, process: Process) -> _Resume:
     """The shell command that resumes the agent, once all that it needs is in place."""
-    records = look.records
+    records = look.facts
     assert isinstance(records, Records), "it was proved"
-    agent, conversations = agents.of_process(process), records.conversations
+    agent, conversations = old(process.command.agent or ""), records.conversations
     options = process.command.options if records.options is None else records.options
     only = conversations[0] if len(conversations) == 1 else None
     if only:
@@ -137,10 +137,10 @@ def _typable(words: list[str]) -> str:
     return line
 
 
-def _require_unheld(agent: Agent, conversation: Conversation, records: Records) -> None:
+def _require_unheld(agent: Old, conversation: Conversation, records: Records) -> None:
     try:
         pid = processes.agent_with_argument(conversation.id, agent.kind)
-        pid = pid or agents.records_reader(agent).holder_of(conversation, records)
+        pid = pid or next(iter(agents.reader(agent.kind).holders(conversation, {})), None)
     except (OSError, psutil.Error) as error:
         message = f"Whether the conversation is open already cannot be told: {error}."
         raise PaneproofError("state_error", message) from None

@@ -1,23 +1,31 @@
-"""What `check`, `close` and `sweep` say of one pane."""
+"""What `check`, `sleep`, `wake`, `close` and `sweep` say of one pane."""
 
+from contextlib import suppress
 from enum import StrEnum
 from typing import NamedTuple
 
+import psutil
+
+from paneproof import agents
+from paneproof.checks.agent import kind_in, summary_of
+from paneproof.checks.occupant import occupant_name
+from paneproof.checks.terms import idle_seconds
 from paneproof.core import rules
 from paneproof.core.errors import PaneproofError, Refused
-from paneproof.core.model import Json, Look, Observation
+from paneproof.core.model import Json, Look, Observation, Sleeper, family
 from paneproof.core.verdict import Refusal
-from paneproof.panes.idleness import idle_since, last_activity
-from paneproof.panes.occupant import occupant_name
 
 RECEIPT_LENGTH = 10  # A receipt's id is the start of its archive's name.
+_ONLY_IF_SET = ("error", "receipt", "notices")
 
 
 class PaneVerdict(StrEnum):
     """What became of a pane, or would."""
 
-    CLOSABLE = "closable"
+    CLOSABLE = "closable"  # Every proof holds. `action` says whether for a close or for a sleep.
     CLOSED = "closed"
+    ASLEEP = "asleep"
+    AWAKE = "awake"  # only from `wake`
     PRESERVED = "preserved"
     GONE = "gone"  # The server has no such pane.
     UNKNOWN = "unknown"  # A fault came before any verdict.
@@ -31,14 +39,20 @@ class PaneResult(NamedTuple):
     verdict: PaneVerdict = PaneVerdict.UNKNOWN
     refusals: tuple[Refusal, ...] = ()
     error: PaneproofError | None = None  # the fault, if the verdict is unknown
-    receipt: str | None = None  # after a close
+    receipt: str | None = None  # after a close, and while it sleeps
     name: str | None = None
     folder: str | None = None
     occupant: str | None = None
     idle_seconds: int | None = None
-    memory_bytes: int | None = None  # resident, of all that the close would end
+    memory_bytes: int | None = None  # resident, of all that the act would end, or has ended
     scrollback_cut: bool = False
     terminal_id: str | None = None
+    place: str | None = None
+    subject: str | None = None  # its conversation's title, or the start of its first prompt
+    last_turn_failed: bool = False
+    action: str = "close"  # or "sleep" or "wake": what the verdict is about
+    was_asleep: bool = False  # before this command
+    notices: tuple[str, ...] = ()  # sentences that its user should read
 
     def as_json(self) -> Json:
         refusals = [each.as_json() for each in self.refusals]
@@ -46,37 +60,64 @@ class PaneResult(NamedTuple):
             "refusals": refusals,
             "error": self.error and self.error.as_json(),
         }
-        return {k: v for k, v in document.items() if v or k not in ("error", "receipt")}
+        return {key: value for key, value in document.items() if value or key not in _ONLY_IF_SET}
 
-    def seen(self, look: Observation | None, now: float) -> "PaneResult":
+    def seen(self, look: Observation | None) -> "PaneResult":
         """With all that this look shows of the pane."""
         if not isinstance(look, Look):
             return self
-        since, root = idle_since(look, last_activity(look)), look.root_process
-        return self._replace(
+        idle, root = idle_seconds(look), look.root_process
+        seen = self._replace(
             name=look.pane.name,
+            place=look.pane.place,
             folder=look.pane.folder or (root.cwd if root else None),
             occupant=occupant_name(look),
-            idle_seconds=None if since is None else int(max(0, now - since)),
-            memory_bytes=sum(each.memory for each in look.at_stake),
+            idle_seconds=None if idle is None else int(idle),
+            memory_bytes=_memory(look, self.action),
             scrollback_cut=look.is_cut,
             terminal_id=look.pane.terminal_id,
         )
+        if isinstance(sleeper := look.sleeper, Sleeper):
+            seen = seen._replace(occupant=sleeper.agent, receipt=sleeper.receipt, was_asleep=True)
+            seen = seen._replace(memory_bytes=sleeper.memory)
+        if (kind := kind_in(look)) and (summary := summary_of(look)):
+            with suppress(OSError, psutil.Error, ValueError):  # Also if it may hold several.
+                [conversation] = summary.conversations
+                words, failed = agents.reader(kind).topic(conversation)
+                seen = seen._replace(subject=words or None, last_turn_failed=failed)
+        return seen
 
-    def ended(self, error: PaneproofError | None, archive: str | None) -> "PaneResult":
-        """With the verdict: that of the error, else closed under this archive, else closable."""
+    def ended(self, end: PaneproofError | str | None, done: PaneVerdict) -> "PaneResult":
+        """With the verdict of this error, or `done` under this archive's name, or else closable."""
         blank = self._replace(refusals=(), error=None)
-        if isinstance(error, Refused):
-            is_gone = any(each.rule.code == rules.NO_SUCH_PANE.code for each in error.refusals)
+        if isinstance(end, Refused):
+            if self.was_asleep and done is PaneVerdict.ASLEEP:
+                return blank._replace(verdict=done)
+            is_gone = any(each.rule.code == rules.NO_SUCH_PANE.code for each in end.refusals)
             verdict = PaneVerdict.GONE if is_gone else PaneVerdict.PRESERVED
+            # In the caller's own pane, every other reason is only the command itself.
+            own = [each for each in end.refusals if each.rule.code == rules.OWN_PANE.code]
             return blank._replace(
-                verdict=verdict, refusals=tuple(map(_for_any_pane, error.refusals))
+                verdict=verdict, refusals=tuple(map(_for_any_pane, own or end.refusals))
             )
-        if error:
-            return blank._replace(verdict=PaneVerdict.UNKNOWN, error=error)
-        if archive is None:
+        if isinstance(end, PaneproofError):
+            return blank._replace(verdict=PaneVerdict.UNKNOWN, error=end)
+        if end is None:
             return blank._replace(verdict=PaneVerdict.CLOSABLE)
-        return blank._replace(verdict=PaneVerdict.CLOSED, receipt=archive[:RECEIPT_LENGTH])
+        return blank._replace(verdict=done, receipt=end[:RECEIPT_LENGTH])
+
+    def as_checked(self) -> "PaneResult":
+        """`check` calls a sleeping pane asleep, whatever would keep it from closing."""
+        return self._replace(verdict=PaneVerdict.ASLEEP) if self.was_asleep else self
+
+
+def _memory(look: Look, action: str) -> int:
+    """A sleep leaves the pane's shells and their helpers."""
+    ending = look.at_stake
+    if action == "sleep" and look.agent_process:
+        job = family(ending, (each.pid for each in look.foreground))
+        ending = tuple(each for each in ending if each.pid in job)
+    return sum(each.memory for each in ending)
 
 
 def _for_any_pane(refusal: Refusal) -> Refusal:

@@ -1,5 +1,6 @@
 """Text without its white space, which is the part that survives any re-wrapping."""
 
+import hashlib
 import re
 from functools import cached_property
 
@@ -62,3 +63,8 @@ class Flat:
         """The line that holds this offset. Past the last word, it is the last line with one."""
         text = self.text.rstrip()
         return text[text.rfind("\n", 0, offset) + 1 :].partition("\n")[0].strip()
+
+
+def idle_digest(text: str) -> str:
+    """The digest of a screen, whatever its layout or clock."""
+    return hashlib.sha256(without_clock(text).encode()).hexdigest()

@@ -1,0 +1,3 @@
+from paneproof.agents.claude.old import OLD
+
+PROBED = OLD

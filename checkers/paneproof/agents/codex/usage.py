@@ -1,0 +1,3 @@
+from paneproof.agents.codex.old import OLD
+
+PROBED = OLD

@@ -1,0 +1,1 @@
+"""All that herdr-foreman's jobs need: dispatches, their recovery, probes, and their files."""

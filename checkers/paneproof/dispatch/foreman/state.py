@@ -1,0 +1,210 @@
+"""Reads a state and the two files beside it that describe its dispatches."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+from paneproof.core import rules
+from paneproof.core.errors import Refused
+from paneproof.core.model import ABSENT, Absent, Json
+from paneproof.core.text import quoted
+from paneproof.core.verdict import Place, Refusal
+from paneproof.dispatch.foreman import consistency, history, rows
+from paneproof.dispatch.foreman.paths import BOOTSTRAP_SUFFIX, SUPERVISION_SUFFIX
+from paneproof.host import documents, files
+from paneproof.host.files import Locate, as_given
+
+
+@contextmanager
+def _as_state_error() -> Iterator[None]:
+    """Whatever is wrong with the state or a sidecar is a `state_error` to the foreman."""
+    try:
+        yield
+    except Refused as error:
+        raise Refused(error.refusals, "state_error") from None
+
+
+@_as_state_error()
+def load_shared(kind: str, path: str, locate: Locate = as_given) -> Json | Absent:
+    """The state or one of its sidecars, held to the schema of this kind."""
+    file = files.read(path, files.LARGE_LIMIT, locate)
+    return ABSENT if file is ABSENT else consistency.load(kind, file)
+
+
+def _grouped(rows: Iterable[Json], key: str) -> defaultdict[Any, list[Json]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[row[key]].append(row)
+    return groups
+
+
+class Supervision:
+    """A supervision file as it was at one moment, by member. One that is absent reads as empty."""
+
+    def __init__(self, state_path: str, document: Json | Absent) -> None:
+        self.path, self._state_path = state_path + SUPERVISION_SUFFIX, state_path
+        self.document: Json = {} if document is ABSENT else document
+        self.members: dict[str, Json] = {row["id"]: row for row in self._rows("members")}
+        self._events = _grouped(self._rows("events"), "member")
+        self._acknowledged = {row["event"] for row in self._rows("acknowledgements")}
+
+    @classmethod
+    def load(cls, state_path: str) -> Self:
+        """Raises `Refused` for a file that is damaged, or that belongs to another state."""
+        loaded = cls(state_path, load_shared("supervision", state_path + SUPERVISION_SUFFIX))
+        if refusal := loaded.moved():
+            raise Refused([refusal], "state_error")
+        return loaded
+
+    def events(self, member: str) -> list[Json]:
+        return self._events.get(member, [])
+
+    def unacknowledged(self, member: str) -> tuple[str, ...]:
+        """The ids of the member's events that nobody has handled."""
+        return tuple(
+            row["id"] for row in self.events(member) if row["id"] not in self._acknowledged
+        )
+
+    def moved(self) -> Refusal | None:
+        """Refuse a copy that lies beside another state than the one that it is bound to."""
+        if (bound_to := self.document.get("state_path", self._state_path)) == self._state_path:
+            return None
+        message = f"{self.path} belongs to the state at {bound_to}."
+        return Refusal(rules.STATE_MOVED, message, Place(self.path, pointer="/state_path"))
+
+    def _rows(self, key: str) -> list[Json]:
+        return list(self.document.get(key, []))
+
+
+class State:
+    """The documents of one state, by dispatch. A file that is absent reads as empty."""
+
+    def __init__(
+        self,
+        path: str,
+        document: Json | Absent,
+        bootstrap: Json | Absent,
+        supervision: Supervision,
+        locate: Locate = as_given,
+    ) -> None:
+        self.path, self._supervision, self.locate = path, supervision, locate
+        self.document: Json = {} if document is ABSENT else document
+        empty: Json = {"schema_version": 1, "origins": [], "outcomes": []}
+        self.bootstrap: Json = empty if bootstrap is ABSENT else bootstrap
+        dispatches = self.document.get("recovery", {}).get("dispatches", [])
+        self.dispatches: dict[str, Json] = {row["id"]: row for row in dispatches}
+        self.dispatches_of = _grouped(dispatches, "agent")
+        self.assignments_of = _grouped(self.document.get("assignments", []), "agent")
+        self.origins_of = _grouped(self.bootstrap["origins"], "dispatch")
+        self.outcomes_of = _grouped(self.bootstrap["outcomes"], "dispatch")
+
+    @staticmethod
+    def of_segment(path: str, segment: Json, locate: Locate = as_given) -> "State":
+        """A segment of the history of the state at `path`, as a small state of its own."""
+        supervision = Supervision(path, segment["supervision"])
+        return State(path, segment["state"], segment["bootstrap"], supervision, locate)
+
+    @property
+    def supervision(self) -> Supervision:
+        return self._supervision
+
+    def dispatch(self, name: str) -> Json:
+        """The row of this dispatch. Raises `Refused` if there is none."""
+        if name not in self.dispatches:
+            why = "has no dispatch" if self.document else "does not exist, so it has no dispatch"
+            raise Refused([Refusal(rules.DISPATCH_UNKNOWN, f"{self.path} {why} {quoted(name)}.")])
+        return self.dispatches[name]
+
+    def origin(self, dispatch: Json) -> Json | None:
+        """The record of the shell that launched this dispatch's process."""
+        found = self.origins_of.get(dispatch["id"], [])
+        return next((row for row in found if _is_launch_of(row, dispatch)), None)
+
+    def outcome(self, dispatch: Json) -> Json | None:
+        """The receipt of this dispatch's recovery, if one has begun."""
+        found = self.outcomes_of.get(dispatch["id"], [])
+        return next((row for row in found if _is_launch_of(row["origin"], dispatch)), None)
+
+    def unsettled(self) -> list[Json]:
+        """Codex dispatches that never started a turn, and recoveries that never finished."""
+        members = self.supervision.members
+        return [row for row in self.dispatches.values() if self._waits(row, members)]
+
+    def is_unsettled(self, row: Json) -> bool:
+        return self._waits(row, self.supervision.members)
+
+    def _waits(self, row: Json, members: dict[str, Json]) -> bool:
+        if "dismissal" in row.get("paneproof", {}):
+            return False
+        if outcome := self.outcome(row):
+            return outcome["closure"] is None
+        if row.get("provider") != "codex" or "worker_kind" not in row:
+            return False
+        unstarted = row["status"] == "applied" and (row.get("result") or {}).get("started") is False
+        unanswered = members.get(row["id"], {}).get("active") and row.get("report") is None
+        return row["status"] in rows.PENDING or bool(unstarted and unanswered)
+
+    def add_origin(self, row: Json) -> None:
+        self.bootstrap["origins"].append(row)
+        self.origins_of[row["dispatch"]].append(row)
+
+    def add_outcome(self, row: Json) -> None:
+        self.bootstrap["outcomes"].append(row)
+        self.outcomes_of[row["dispatch"]].append(row)
+
+    def load_record(self, path: str) -> Json:
+        return self.checked_record(documents.parse(files.require(path, files.SMALL_LIMIT)), path)
+
+    def checked_record(self, document: Any, path: str) -> Json:
+        """Hold a record to its schema, unless it has begun a recovery of this state already.
+
+        The foreman begins recoveries with reasons that the schema refuses, and we finish those.
+        """
+        name = document.get("dispatch") if isinstance(document, dict) else None
+        begun = self.outcomes_of.get(name, []) if isinstance(name, str) else []
+        inputs: list[Json] = [row["input"] for row in begun if row["input"] == document]
+        return inputs[0] if inputs else consistency.validated("record", document, path)
+
+
+class LiveState(State):
+    """A state that a command acts on. Raises `Refused` if a file of it is damaged."""
+
+    def __init__(self, path: str) -> None:
+        document = load_shared("state", path)
+        bootstrap = load_shared("bootstrap", path + BOOTSTRAP_SUFFIX)
+        self._version = files.Version(path + SUPERVISION_SUFFIX)
+        self._recalled_members: dict[str, Json] = {}
+        super().__init__(path, document, bootstrap, Supervision.load(path))
+
+    def dispatch(self, name: str) -> Json:
+        """One that is in history is brought back, to be read. It is in none of the documents."""
+        if name not in self.dispatches:
+            for segment in history.segments_naming(self.path, self.document, name):
+                old = State.of_segment(self.path, segment)
+                if name in old.dispatches:
+                    self._recall(old, old.dispatches[name])
+                    break
+        return super().dispatch(name)
+
+    def _recall(self, old: State, row: Json) -> None:
+        name, agent = row["id"], row["agent"]
+        self.dispatches[name], self.dispatches_of[agent] = row, [row]
+        self.assignments_of[agent] = old.assignments_of[agent]
+        self.origins_of[name], self.outcomes_of[name] = old.origins_of[name], old.outcomes_of[name]
+        if member := old.supervision.members.get(name):
+            self._recalled_members[name] = member
+
+    @property
+    def supervision(self) -> Supervision:
+        """Watchers write this file without the state's lock, so it is read again if it changed."""
+        if not self._version.is_current():
+            version = files.Version(self._supervision.path)
+            self._supervision, self._version = Supervision.load(self.path), version
+        self._supervision.members.update(self._recalled_members)
+        return self._supervision
+
+
+def _is_launch_of(origin: Json, dispatch: Json) -> bool:
+    launch = rows.pane_id_of(dispatch), rows.verified_of(dispatch)
+    return (origin["pane_id"], origin["process"]) == launch

@@ -1,0 +1,62 @@
+"""The locks that a command holds while it changes a state."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from paneproof.core.errors import PaneproofError
+from paneproof.dispatch.foreman.ownership import may_be_ours
+from paneproof.dispatch.foreman.paths import Paths, is_in_use
+from paneproof.host import locks
+from paneproof.host.folders import root
+
+_LONGEST_WAIT = 120.0  # seconds
+
+
+@contextmanager
+def transaction(
+    paths: Paths,
+    *,
+    begins: bool = False,
+    dry_run: bool = False,
+    patience: float | None = None,
+    slims: bool = True,
+) -> Iterator[None]:
+    """Hold the home guard and the state's lock, waiting up to `patience` seconds for the latter.
+
+    A dry run makes no file for either. Nor does a mistyped path, unless the command `begins` a
+    state where there is none. Any other run first `slims` a state of our own.
+    """
+    create = begins or (is_in_use(paths.state) and not dry_run)
+    with ExitStack() as held:
+        if paths.uses_a_default:
+            guard = os.path.join(root("state"), ".foreman-home.lock")
+            has_foreman = os.path.isdir(os.path.join(root("state"), "foreman"))
+            busy = PaneproofError("usage_error", f"The foreman is moving its home ({guard}).")
+            held.enter_context(locks.shared(guard, busy, create=create and has_foreman))
+        _await_turn(held, paths.state, patience, create)
+        if create and slims and may_be_ours(paths.state):
+            from paneproof.dispatch.foreman.slimming import slim
+
+            slim(paths.state)
+        yield
+
+
+def _await_turn(held: ExitStack, state_path: str, patience: float | None, create: bool) -> None:
+    """Keep waiting while the state changes: the lock is then changing hands, and is not stuck."""
+    deadline = time.monotonic() + _LONGEST_WAIT
+    while True:
+        before = _last_write(state_path)
+        try:
+            return held.enter_context(locks.exclusive(state_path, patience, create=create))
+        except PaneproofError:
+            if _last_write(state_path) == before or time.monotonic() > deadline:
+                raise
+
+
+def _last_write(path: str) -> int | None:
+    try:
+        return os.stat(path).st_mtime_ns
+    except OSError:
+        return None
