@@ -44,5 +44,5 @@ def resumer(kind: str) -> "Resumer[Any]":
     return cast("Resumer[Any]", import_module(f"{__name__}.{kind}.resume").RESUMER)
 
 
-def probed(kind: str) -> "Probed":
+def usage(kind: str) -> "Probed":
     return cast("Probed", import_module(f"{__name__}.{kind}.usage").PROBED)

@@ -222,5 +222,5 @@ def _codex_screen(look: Observation) -> AgentScreen | None:
     if not (isinstance(look, Look) and agent_process(look, "codex") and text_of(look)):
         return None
     assert isinstance(look.screen, Screen)
-    codex = agents.probed("codex")
+    codex = agents.usage("codex")
     return codex.composer.read(look.screen.text)

@@ -125,13 +125,13 @@ def markers_of(worker: Json) -> Markers:
 
 
 def tier_arguments(kind: str, tier: Json) -> list[str]:
-    return agents.probed(kind).tier_arguments(tier["model"], tier.get("effort"))
+    return agents.usage(kind).tier_arguments(tier["model"], tier.get("effort"))
 
 
 def foremans_arguments(worker: Json, tier: Json) -> list[str]:
     """The foreman always bypasses permissions, whatever the config says."""
     kept = [each for each in worker.get("launch_args", []) if each in _DISPLAY_SWITCHES]
-    return [agents.probed(worker["kind"]).bypass_flag, *kept, *tier_arguments(worker["kind"], tier)]
+    return [agents.usage(worker["kind"]).bypass_flag, *kept, *tier_arguments(worker["kind"], tier)]
 
 
 def is_foremans_launch(row: Json) -> bool:

@@ -68,7 +68,7 @@ class AgentPane(NewPane):
         process = {"model": tier["model"], "effort": tier["effort"], "argv": argv}
         process |= {"source": "process_argv", "pid": pid, "pane_id": self.id}
         # With no arguments to read it has only just exited, which the next look will find.
-        if argv and not agents.probed(kind).keeps_tier(argv[1:], arguments):
+        if argv and not agents.usage(kind).keeps_tier(argv[1:], arguments):
             self._off_tier = binding_of(self.launch, process, argv[1:])
             raise TierChanged(kind)
         return process | {"argv": argv or [kind, *arguments]}
@@ -107,7 +107,7 @@ def binding_of(launch: Launch, process: Json, arguments: list[str]) -> Binding:
         tier_arguments=(tuple(arguments),),
         shell=launch.shell,
         session=None,
-        markers=agents.probed(launch.kind).composer.markers,
+        markers=agents.usage(launch.kind).composer.markers,
         watched=launch.watched,
         transcript=None,
         dispatched=launch.dispatched,

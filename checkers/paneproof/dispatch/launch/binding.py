@@ -68,7 +68,7 @@ def process_is_the_probes(look: Look, bound: Binding) -> Answer:
     if not live or (live.pid, live.command.sha256) != (bound.pid, argv_digest(argv)):
         message = f"The foreground is not the {bound.kind} launched as pid {bound.pid}."
         return Refusal(rules.PROCESS_REPLACED, message)
-    agent = agents.probed(bound.kind)
+    agent = agents.usage(bound.kind)
     if not any(agent.keeps_tier(argv[1:], each) for each in bound.tier_arguments):
         return Refusal(rules.PROCESS_REPLACED, "The agent's arguments are not those of its tier.")
     return Proved(pid=live.pid, model=bound.model)
@@ -109,7 +109,7 @@ def agent_is_at_rest(look: Look, bound: Binding) -> Answer:
 
 def _shows_no_work(look: Look, bound: Binding) -> bool:
     """Herdr says `unknown` for an agent's first seconds, and some releases do for an idle Codex."""
-    agent, screen = agents.probed(bound.kind), agent_screen(look, bound)
+    agent, screen = agents.usage(bound.kind), agent_screen(look, bound)
     if not (screen and screen.shows in (Shows.EMPTY, Shows.DRAFT)) or agent.composer.shows_work(
         screen
     ):
@@ -131,4 +131,4 @@ def agent_screen(look: Look, bound: Binding) -> AgentScreen | None:
     if bound.markers is None or isinstance(visible_text(look), Refusal):
         return None
     assert isinstance(look.screen, Screen)
-    return agents.probed(bound.kind).composer.read(look.screen.text, bound.markers)
+    return agents.usage(bound.kind).composer.read(look.screen.text, bound.markers)

@@ -39,7 +39,7 @@ def nobody_worked_here(look: Look, bound: Binding) -> Answer:
 def shown_use(look: Look, bound: Binding, screen: AgentScreen) -> Proved | Refusal:
     """Refuse if the rows above the composer, or the title, show that the agent was used."""
     assert bound.markers, "a screen was read by them"
-    agent = agents.probed(bound.kind)
+    agent = agents.usage(bound.kind)
     transcript = read_transcript(screen, agent, bound.markers, look.pane.rows)
     if any(prompt != bound.markers.usage_command for prompt in transcript.prompts):
         return Refusal(rules.PROBE_USED, "Someone has sent this agent a prompt.")

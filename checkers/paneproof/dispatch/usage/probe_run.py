@@ -109,7 +109,7 @@ class ProbeRun:
         row, kind = self._row, self.worker["kind"]
         self._checkpoint()
         self._note()
-        env = agents.probed(kind).probe_env
+        env = agents.usage(kind).probe_env
         self._pane = pane = AgentPane(self.context, row["agent"], kind, cwd, env)
         row["pane_id"] = pane.id
         row["paneproof"]["shell"] = to_builtins(pane.find_shell())

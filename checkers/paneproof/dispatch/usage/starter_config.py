@@ -6,7 +6,7 @@ from paneproof.core.model import Json
 
 def starter(kind: str) -> Json:
     """A worker kind that probes this kind of agent with a cheap model."""
-    agent = agents.probed(kind)
+    agent = agents.usage(kind)
     markers, own = agent.composer.markers, dict(agent.starter)
     tier = own.pop("tier")
     lists = {

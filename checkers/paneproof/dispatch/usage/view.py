@@ -22,7 +22,7 @@ class UsageView:
     def __init__(self, driver: Driver, worker: Json) -> None:
         self.driver, self.worker = driver, worker
         self._command, self._marker = worker["usage_prompt"], worker["usage_marker"]
-        self._agent = agents.probed(worker["kind"])
+        self._agent = agents.usage(worker["kind"])
         self._pressed_on = ""  # the screen that got our last key
 
     def read(
