@@ -94,7 +94,7 @@ def read_archive(document: Json, policy: Policy[Any]) -> Archive:
 
 def read_look(saved: Json) -> Observation:
     """An agent's facts have the type that its own folder gives them."""
-    if "pane" not in saved:
+    if saved["type"] == "Vacancy":
         return msgspec.convert(saved, Vacancy)
     added_in_version_3 = {"place": "", "mode": Mode.UNKNOWN, "server_panes": None}
     facts = saved.get("facts", {})

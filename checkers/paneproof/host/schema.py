@@ -15,7 +15,7 @@ from paneproof.core.verdict import Place, Refusal
 if TYPE_CHECKING:
     from jsonschema import ValidationError
 
-_FOLDER = os.path.join(os.path.dirname(__file__), "schemas")
+_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "schemas")
 _SUFFIX = ".schema.json"
 _COMMON = "common"
 _REFERENCE = re.compile(r'"#/\$defs/(\w+)')
