@@ -2,7 +2,8 @@
 
 import pytest
 
-from paneproof.screen.typed_launch import follows_a_shell, follows_an_agent
+from paneproof.checks.waiting import waiting_command
+from paneproof.screen.typed_launch import follows_a_shell
 
 EARLIER = "$ claude && ls\nResume this session with:\nclaude --resume 01a2\nnotes.txt\n"
 
@@ -28,7 +29,7 @@ EARLIER = "$ claude && ls\nResume this session with:\nclaude --resume 01a2\nnote
     ],
 )
 def test_a_command_waits_behind_the_agent(above):
-    assert follows_an_agent(above, "claude", 80)
+    assert waiting_command(above, "claude", 80)
 
 
 @pytest.mark.parametrize(
@@ -51,7 +52,7 @@ def test_a_command_waits_behind_the_agent(above):
     ],
 )
 def test_nothing_waits_behind_the_agent(above):
-    assert not follows_an_agent(above, "claude", 80)
+    assert not waiting_command(above, "claude", 80)
 
 
 @pytest.mark.parametrize(

@@ -12,9 +12,18 @@ from paneproof.checks.pane import text_of
 from paneproof.core import rules
 from paneproof.core.model import Look, Role, Screen
 from paneproof.core.verdict import Answer, Proved, Refusal, proves
-from paneproof.screen.typed_launch import follows_a_shell, follows_an_agent
+from paneproof.screen.typed_launch import command_after_agent, follows_a_shell
 
 _ZSH_SCHEDULE = r"(?<![\w.-])sched +(-o +)?\+?\d"
+
+
+def waiting_command(above: str, kind: str, columns: int | None = None) -> str | None:
+    """The command that waits behind an agent, such as `make deploy` in `claude && make deploy`.
+
+    `above` is what the shell showed up to the agent's start, without styles. `columns` is the
+    width of the pane, if that is known.
+    """
+    return command_after_agent(above, kind, columns)
 
 
 @proves("No command is seen to wait for the exit of an agent or a nested shell", since=3)
@@ -25,7 +34,7 @@ def nothing_follows_the_occupant(look: Look) -> Answer:
     if shells and (process := agent_in(look)):
         kind = process.command.agent or ""
         cursor = look.screen.cursor if isinstance(look.screen, Screen) else None
-        if follows_an_agent(_text_above(look, kind), kind, cursor.width if cursor else None):
+        if waiting_command(_text_above(look, kind), kind, cursor.width if cursor else None):
             return Refusal(rules.COMMAND_WAITS, "Its shell has more to run after the agent.")
     return Proved()
 

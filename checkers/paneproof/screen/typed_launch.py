@@ -29,7 +29,7 @@ def follows_a_shell(text: str, name: str) -> bool:
     return re.search(launch + _OPTIONS_AND_REDIRECTIONS + _MORE_TO_RUN, rows) is not None
 
 
-def follows_an_agent(above: str, kind: str, columns: int | None) -> bool:
+def command_after_agent(above: str, kind: str, columns: int | None) -> str | None:
     """`above` is what the shell showed as it started the agent, in a pane `columns` wide."""
     rows = above.rstrip().split("\n")[-_RECENT_ROWS:]
     # zsh breaks a long line itself, so the terminal does not know that the rows belong together.
@@ -38,12 +38,14 @@ def follows_an_agent(above: str, kind: str, columns: int | None) -> bool:
     name = rf"{_START_OF_A_WORD}{kind}(?:-code)?(?:@[^\s;&|]+)?(?![^\s;&|)])"  # also as npx has it
     starts = [each for each in re.finditer(name, text) if _may_start_it(each)]
     if not starts:  # An alias did, and any command of the last line may be that one.
-        return _has_more(re.sub(_QUOTED, "", text.rstrip().rpartition("\n")[2]))
-    if any(_has_more(_lines_from(each)[0]) for each in starts[-_RECENT_ROWS:]):
-        return True
+        return _rest(text.rstrip().rpartition("\n")[2])
+    for each in reversed(starts[-_RECENT_ROWS:]):
+        if rest := _rest(_lines_from(each)[0]):
+            return rest
     # After another command on the same line, the next row may as well be that command's output.
-    is_alone = not _has_more(re.sub(_SILENT_COMMANDS, "", _row_before(starts[-1])) + kind)
-    return is_alone and re.match(_NEXT_COMMAND, _lines_from(starts[-1])[1]) is not None
+    is_alone = not _rest(re.sub(_SILENT_COMMANDS, "", _row_before(starts[-1])) + kind)
+    following = _lines_from(starts[-1])[1]
+    return following.strip() if is_alone and re.match(_NEXT_COMMAND, following) else None
 
 
 def _may_start_it(name: re.Match[str]) -> bool:
@@ -61,9 +63,12 @@ def _row_before(name: re.Match[str]) -> str:
 
 def _lines_from(name: re.Match[str]) -> list[str]:
     """The rest of its line and the next line. Quotes and a backslash can join several rows."""
-    rest = re.sub(_QUOTED, "", name.string[name.end() :]).replace("\\\n", " ")
+    rest = name.string[name.end() :].replace("\\\n", " ")
+    rest = re.sub(_QUOTED, lambda quoted: quoted[0].replace("\n", " "), rest)
     return f"{rest}\n".split("\n", 2)[:2]
 
 
-def _has_more(line: str) -> bool:
-    return re.search(_MORE_TO_RUN, line) is not None
+def _rest(line: str) -> str | None:
+    """What follows the first command of a line."""
+    more = re.search(_MORE_TO_RUN, re.sub(_QUOTED, lambda quoted: "x" * len(quoted[0]), line))
+    return line[more.end(1) :].strip() if more else None
