@@ -3,7 +3,7 @@
 The rig knows nothing of paneproof. `rig.marks` has the parameters and marks for tests.
 """
 
-from .discovery import claude_binary, codex_binaries, herdr_binary, tmux_binary
+from .discovery import agent_binaries, herdr_binary, tmux_binary
 from .isolation import isolated
 from .mock.backend import DONE, fail, hang, in_background, say, use
 from .pane import Pane
@@ -18,6 +18,11 @@ from .wire import CallFailed
 BestHerdr = RealHerdr if herdr_binary() else StandInHerdr
 """The real Herdr where it is installed, and else its stand-in."""
 
+
+def codex_binaries():
+    return agent_binaries("codex")
+
+
 __all__ = [
     "DONE",
     "BestHerdr",
@@ -27,8 +32,7 @@ __all__ = [
     "RealHerdr",
     "StandInHerdr",
     "Tmux",
-    "claude_binary",
-    "codex_binaries",
+    "agent_binaries",
     "fail",
     "hang",
     "herdr_binary",

@@ -14,14 +14,11 @@ def tmux_binary():
     return _absolute(os.environ.get("PANEPROOF_TEST_TMUX") or shutil.which("tmux"))
 
 
-def codex_binaries():
-    """Each Codex that PANEPROOF_TEST_CODEX lists, by version."""
-    listed = os.environ.get("PANEPROOF_TEST_CODEX", "").split(os.pathsep)
-    return {_npm_version(Path(path)): Path(path).absolute() for path in listed if path}
-
-
-def claude_binary():
-    return _absolute(os.environ.get("PANEPROOF_TEST_CLAUDE"))
+def agent_binaries(kind):
+    """Each program that a variable such as PANEPROOF_TEST_CODEX lists, by version, oldest first."""
+    listed = os.environ.get(f"PANEPROOF_TEST_{kind.upper()}", "").split(os.pathsep)
+    found = {_npm_version(Path(path)): Path(path).absolute() for path in listed if path}
+    return dict(sorted(found.items(), key=lambda item: [int(n) for n in item[0].split(".")]))
 
 
 def _absolute(found):

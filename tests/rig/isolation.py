@@ -7,7 +7,7 @@ from pathlib import Path
 
 _INHERITED = (
     *("TMUX", "HERDR_", "FOREMAN_", "CLAUDE", "CODEX_", "ANTHROPIC_", "OPENAI_", "XDG_"),
-    *("FORCE_COLOR", "NO_COLOR", "TTY_", "COLUMNS"),
+    *("OPENCODE", "COPILOT_", "FORCE_COLOR", "NO_COLOR", "TTY_", "COLUMNS"),
 )
 
 

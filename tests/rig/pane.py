@@ -9,7 +9,13 @@ from .wire import CallFailed
 
 PROMPT = r"(^|\n)\$"
 # What each agent shows once it has started and its composer takes a prompt.
-_STARTED = {"codex": r"\n  \S+ (\w+ )+· [~/]", "claude": "❯\u00a0", "grok": "│ ❯"}
+_STARTED = {
+    "codex": r"\n  \S+ (\w+ )+· [~/]",
+    "claude": "❯\u00a0",
+    "grok": "│ ❯",
+    "opencode": r"┃  \w+ .*· .*\n *╹▀",
+    "copilot": r"\n❯.*\n─+\n.*(help|sidebar)",
+}
 
 
 class Pane:

@@ -15,7 +15,7 @@ from . import processes, shells
 from .agent.behaviour import CHOICES
 from .install import install_agent
 from .isolation import short_folder
-from .mock.accounts import sign_in_claude, sign_in_codex
+from .mock.accounts import SIGN_INS, Account
 from .mock.backend import Backend
 from .pane import PROMPT, Pane
 
@@ -32,10 +32,11 @@ class Server(abc.ABC):
     `rc` is start-up text for each pane's shell, and `env` is added to its environment. `project`
     names the git repository in which agents work.
 
-    `codex`, `claude` and `grok` on a pane's PATH are stand-ins. Given the path of a real `codex`
-    or `claude`, the server runs that instead, offline, beside a mock that `backend` controls.
-    `trusted` says whether it trusts the project. Codex has a model only with `sign_in="api"`.
-    Claude has an API key, unless `sign_in` names one of its plans, such as "team".
+    `codex`, `claude` and `grok` on a pane's PATH are stand-ins. Given the path of a real `codex`,
+    `claude`, `opencode` or `copilot` under that keyword, the server runs it offline, beside a mock
+    that `backend` controls. `trusted` says whether it trusts the project. Codex has a model only
+    with `sign_in="api"`. The others have an API key, unless `sign_in` names one of Claude's plans,
+    such as "team".
     """
 
     socket: Path
@@ -52,18 +53,20 @@ class Server(abc.ABC):
         rc="",
         env=None,
         project="project",
-        codex=None,
-        claude=None,
         trusted=True,
         sign_in="chatgpt",
+        **real,
     ):
+        if unknown := real.keys() - SIGN_INS.keys():
+            raise TypeError(f"unknown options: {', '.join(unknown)}")
         program = required(shutil.which(shell), shell)
         self.root = root.resolve()
         self.home, self.bin = self.root / "home", self.root / "bin"
         self.cols, self.rows = cols, rows
         self.bin.mkdir(parents=True, exist_ok=True)
         self.project = make_repository(self.root / project)
-        self.backend = Backend(self.root) if codex or claude else None
+        self._real = {kind: program for kind, program in real.items() if program}
+        self.backend = Backend(self.root) if self._real else None
         self.env = {
             "HOME": str(self.home),
             "PATH": f"{self.bin}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
@@ -73,7 +76,6 @@ class Server(abc.ABC):
             **(env or {}),
         }
         shells.furnish(self.home, Path(program).name, rc, self.env["PATH"])
-        self._real = {"codex": codex, "claude": claude}
         self._trusted, self._sign_in = trusted, sign_in
         self._cleanup = contextlib.ExitStack()
 
@@ -181,17 +183,12 @@ class Server(abc.ABC):
     def close(self, pane_id): ...
 
     def _install_agents(self):
-        for kind in CHOICES["kind"]:
-            if program := self._real.get(kind):
-                (self.bin / kind).symlink_to(program)
-            else:
-                self.install(kind)
-        if self._real["codex"]:
-            # Codex puts a socket in its home, and warns about a home under /tmp.
-            home = self._cleanup.enter_context(short_folder("/var/tmp"))
-            self.env |= sign_in_codex(home, self.project, self._trusted, self._sign_in)
-        if self._real["claude"]:
-            self.env |= sign_in_claude(self.home, self.project, self._trusted, self._sign_in)
+        for kind in set(CHOICES["kind"]) - self._real.keys():
+            self.install(kind)
+        account = Account(self.home, self.project, self._trusted, self._sign_in, self._cleanup)
+        for kind, program in self._real.items():
+            (self.bin / kind).symlink_to(program)
+            self.env |= SIGN_INS[kind](account)
 
     def _await_size(self, panes):
         """Wait until the programs in these panes can see the server's size."""

@@ -1,1 +1,1 @@
-"""A mock of the services that the real Codex and Claude Code call, a model among them."""
+"""A mock of the services that the real agents call, a model among them."""

@@ -1,4 +1,4 @@
-"""Signs Codex and Claude Code in to the mock backend, with made-up credentials.
+"""Signs each real agent in to the mock backend, with made-up credentials.
 
 Each function writes the program's files and returns the variables that it needs.
 """
@@ -7,8 +7,12 @@ import base64
 import json
 import subprocess
 import time
+from contextlib import ExitStack
 from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
 
+from ..isolation import short_folder
 from .backend import ACCOUNT, HOUR, URL
 
 _CODEX = """\
@@ -34,7 +38,7 @@ model_provider = "mock"
 model_providers.mock = {{ name = "Mock", base_url = "{URL}/v1", wire_api = "responses" }}
 """,
 }
-_CLAUDE_KEY = "sk-ant-made-up-for-a-mock-backend"
+_KEY = "sk-ant-made-up-for-a-mock-backend"
 CERTIFICATE = "mock.pem"  # It lies in the server's home, and holds its key too.
 CLAUDE_PLANS = {
     "max": {"five_hour": 13, "seven_day": 41},
@@ -44,8 +48,21 @@ CLAUDE_PLANS = {
 """The percentage that is used of each window of each plan."""
 
 
-def sign_in_codex(codex_home, project, trusted, how):
+class Account(NamedTuple):
+    """Where an agent is signed in, and how."""
+
+    home: Path
+    project: Path
+    trusted: bool
+    how: str
+    cleanup: ExitStack  # It is closed once the agents have ended.
+
+
+def _sign_in_codex(account):
     """With "chatgpt", Codex looks up an account and has limits. With "api", it has a model."""
+    _, project, trusted, how, cleanup = account
+    # Codex puts a socket in its home, and warns about a home under /tmp.
+    codex_home = cleanup.enter_context(short_folder("/var/tmp"))
     trust = f'[projects.{json.dumps(str(project))}]\ntrust_level = "trusted"\n' if trusted else ""
     (codex_home / "config.toml").write_text(_CODEX + _CODEX_BY_SIGN_IN[how] + trust)
     _write(codex_home / "app-server-daemon/settings.json", updater={"autoUpdateEnabled": False})
@@ -70,11 +87,12 @@ def _sign_in_to_chatgpt(codex_home):
     }
 
 
-def sign_in_claude(home, project, trusted, how="api"):
+def _sign_in_claude(account):
     """Claude gets the plan that `how` names, if that is one of `CLAUDE_PLANS`, or else an API key.
 
     It has leave to run `sleep`, to schedule prompts and to start subagents without asking.
     """
+    home, project, trusted, how, _ = account
     allowed = ["Bash(sleep:*)", "CronCreate", "CronDelete", "ScheduleWakeup", "Monitor", "Agent"]
     # Its logo would otherwise move for a second, and a screen that keeps changing is not closed.
     _write(
@@ -83,11 +101,11 @@ def sign_in_claude(home, project, trusted, how="api"):
     _write(
         home / ".claude.json",
         hasCompletedOnboarding=True,
-        customApiKeyResponses={"approved": [_CLAUDE_KEY[-20:]], "rejected": []},
+        customApiKeyResponses={"approved": [_KEY[-20:]], "rejected": []},
         projects={str(project): {"hasTrustDialogAccepted": trusted}},
     )
     with_key = {
-        "ANTHROPIC_API_KEY": _CLAUDE_KEY,
+        "ANTHROPIC_API_KEY": _KEY,
         "ANTHROPIC_BASE_URL": URL,
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     }
@@ -115,6 +133,46 @@ def _subscribe(home, plan):
     return {"HTTPS_PROXY": URL, "NODE_EXTRA_CA_CERTS": str(pem)}
 
 
+def _sign_in_opencode(account):
+    """OpenCode trusts any folder. It has the models mock and other, and asks before `touch`."""
+    provider = {
+        "npm": "@ai-sdk/anthropic",
+        "models": {"mock": {}, "other": {}},
+        "options": {"baseURL": "{env:MOCK_BASE_URL}/v1", "apiKey": _KEY},
+    }
+    _write(
+        account.home / ".config/opencode/opencode.json",
+        model="mock/mock",
+        provider={"mock": provider},
+        enabled_providers=["mock"],
+        permission={"bash": {"*": "allow", "touch *": "ask"}},
+        autoupdate=False,
+    )
+    return {"MOCK_BASE_URL": URL, "OPENCODE_DISABLE_MODELS_FETCH": "1"}
+
+
+def _sign_in_copilot(account):
+    """Copilot works with no GitHub account if it is offline and has a provider of the user's."""
+    folders = [str(account.project)] if account.trusted else []
+    _write(account.home / ".copilot/config.json", trustedFolders=folders)
+    return {
+        "COPILOT_OFFLINE": "true",
+        "COPILOT_AUTO_UPDATE": "false",
+        "COPILOT_MODEL": "claude-sonnet-4.5",
+        "COPILOT_PROVIDER_TYPE": "anthropic",
+        "COPILOT_PROVIDER_BASE_URL": URL,
+        "COPILOT_PROVIDER_API_KEY": _KEY,
+    }
+
+
+SIGN_INS = {
+    "codex": _sign_in_codex,
+    "claude": _sign_in_claude,
+    "opencode": _sign_in_opencode,
+    "copilot": _sign_in_copilot,
+}
+
+
 def _unsigned_token():
     login = {
         "chatgpt_account_id": ACCOUNT,
@@ -134,5 +192,5 @@ def _segment(value):
 
 
 def _write(path, **fields):
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps(fields))

@@ -30,6 +30,10 @@ def in_background(kind, command):
     """A step in which the model has this agent start a shell command and leave it running."""
     if kind == "claude":
         return use("Bash", command=command, run_in_background=True)
+    if kind == "copilot":
+        return use("bash", command=command, description="Run it", mode="async")
+    if kind == "opencode":
+        return use("bash", command=f"{command} >/dev/null 2>&1 &")
     arguments = json.dumps({"cmd": command, "yield_time_ms": 250})
     return use("exec", f"await tools.exec_command({arguments})")
 
@@ -115,9 +119,12 @@ class Backend:
     def requests(self):
         """What the model was asked so far, oldest first.
 
-        Each has the `model`, the names of the `tools` on offer, the `prompts` of the whole
-        conversation, and the `results` of tools since the last prompt. Codex's also have the
-        `effort`, and the `permissions` as it words them.
+        Each has the `model`, its `effort`, the `system` prompt, the names of the `tools` on offer,
+        the `prompts` of the whole conversation, and the `results` of tools since the last prompt.
+        Codex's also have the `permissions` as it words them.
+
+        Each also has the `key` that it was sent with, and its `gateway`: the mock answers under any
+        path, and an agent whose base URL is `f"{URL}/relay"` has the gateway "/relay".
         """
         return self._files.logged()
 

@@ -10,7 +10,7 @@ from .backend import DONE, say
 PROMPT, RESULT = "prompt", "result"
 
 
-def reply(dialect, request, orders):
+def reply(dialect, request, route, orders):
     """The status and the content of the answer to one request."""
     prompts, results = [], []
     for kind, text in dialect.history(request):
@@ -22,7 +22,7 @@ def reply(dialect, request, orders):
     # A request with no tools is a chore of the agent's, such as naming the conversation.
     if prompts and (tools := dialect.tools(request)):
         offer = {"model": request["model"], "tools": tools, **dialect.settings(request)}
-        orders.log(offer | {"prompts": prompts, "results": results})
+        orders.log(route | offer | {"prompts": prompts, "results": results})
         while "hang" in (step := _step(orders.read()["scripts"], prompts[-1], len(results))):
             time.sleep(0.02)
     if "status" in step:
@@ -37,7 +37,7 @@ def _step(scripts, prompt, taken):
 
 
 class Messages:
-    """Anthropic's Messages API, which Claude Code speaks."""
+    """Anthropic's Messages API, which Claude Code, OpenCode and Copilot speak."""
 
     @staticmethod
     def tools(request):
@@ -45,7 +45,8 @@ class Messages:
 
     @staticmethod
     def settings(request):
-        return {}
+        effort = (request.get("output_config") or {}).get("effort")
+        return {"system": _text(request.get("system", "")), "effort": effort}
 
     @staticmethod
     def history(request):
@@ -100,7 +101,9 @@ class Responses:
         """Codex tells its model the permissions in words, and again whenever they change."""
         told = re.findall(r"(?s)<permissions instructions>(.*?)</", json.dumps(request["input"]))
         effort = (request.get("reasoning") or {}).get("effort")
-        return {"effort": effort, "permissions": told[-1] if told else None}
+        orders = [_text(each["content"]) for each in request["input"] if _is_developers(each)]
+        system = "\n".join([request.get("instructions", ""), *orders])
+        return {"system": system, "effort": effort, "permissions": told[-1] if told else None}
 
     @staticmethod
     def history(request):
@@ -135,7 +138,11 @@ class Responses:
         ]
 
 
-DIALECTS = {"/v1/messages": Messages, "/v1/responses": Responses}
+DIALECTS = {"messages": Messages, "responses": Responses}
+
+
+def _is_developers(item):
+    return item.get("role") == "developer" and "content" in item
 
 
 def _event(kind, **fields):

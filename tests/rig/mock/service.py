@@ -1,4 +1,4 @@
-"""The HTTP server that stands for every service that Codex and Claude Code call."""
+"""The HTTP server that stands for every service that the real agents call."""
 
 import contextlib
 import json
@@ -20,8 +20,10 @@ class Service(ThreadingHTTPServer):
 
     def reply(self, path, body, token):
         """The status, and either a JSON document or a list of events to stream."""
-        if path in model.DIALECTS:
-            return model.reply(model.DIALECTS[path], json.loads(body), self._orders)
+        gateway, _, endpoint = path.rpartition("/v1/")
+        if dialect := model.DIALECTS.get(endpoint):
+            route = {"gateway": gateway, "key": token.removeprefix("Bearer ")}
+            return model.reply(dialect, json.loads(body), route, self._orders)
         if path.endswith("/oauth/usage"):
             resets = (datetime.now(UTC) + timedelta(hours=2)).isoformat()
             plan = CLAUDE_PLANS[token.rpartition("-")[2]]
@@ -54,7 +56,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         body = self.rfile.read(int(self.headers["Content-Length"] or 0))
         path = self.path.split("?")[0]
-        status, content = self.server.reply(path, body, self.headers["Authorization"])
+        token = self.headers["Authorization"] or self.headers["X-Api-Key"] or ""
+        status, content = self.server.reply(path, body, token)
         if isinstance(content, list):
             kind = "text/event-stream"
             text = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in content)
