@@ -1,10 +1,13 @@
 """Reads Codex's command line, and chooses the options that bring a conversation back."""
 
 import re
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, ClassVar
 
-from paneproof.core.model import Role
+from paneproof.agents.interim import Records
+from paneproof.agents.launch import Known, Option, Resumer, Takes
+from paneproof.core.model import Look, Role, Unknown
+from paneproof.screen.flat import flat
 
 if TYPE_CHECKING:
     from paneproof.agents.codex.log import Settings
@@ -113,3 +116,104 @@ def _paired(arguments: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
             yield name, [value if has_value else next(words, "")]
         else:
             yield word, []
+
+
+_WORD = r"[\w./:@\[\]-]{1,128}"
+_CLEAR_SETTING = (
+    r"(model(_provider|_reasoning_effort|_reasoning_summary|_verbosity)?|service_tier|web_search"
+    r"|approval_policy|approvals_reviewer|sandbox_mode|sandbox_workspace_write\.network_access"
+    rf"|features\.\w+)=(?P<quote>[\"']?){_WORD}(?P=quote)"
+)
+
+
+def _is_clear_if(pattern: str) -> Known:
+    """An option with one value, which an archive may keep if it fits this pattern."""
+    return Known(Takes.ONE, lambda values: all(re.fullmatch(pattern, each) for each in values))
+
+
+class _Resumer(Resumer[Records]):
+    known: ClassVar[Mapping[str, Known]] = {
+        **dict.fromkeys(
+            [
+                BYPASS,
+                "--approve-for-me",
+                "--dangerously-bypass-hook-trust",
+                "--strict-config",
+                "--no-alt-screen",
+                "--no-daemon",
+                "--oss",
+                "--search",
+                "--cloud",
+                "--worktree",
+            ],
+            Known(Takes.NONE),
+        ),
+        **dict.fromkeys(
+            [
+                "--model",
+                "--profile",
+                "--local-provider",
+                "--ask-for-approval",
+                "--sandbox",
+                "--enable",
+                "--disable",
+                "--remote-auth-token-env",
+            ],
+            _is_clear_if(_WORD),
+        ),
+        **dict.fromkeys(["--cd", "--add-dir"], _is_clear_if(".+")),
+        **dict.fromkeys(["--remote", "--env"], Known(Takes.ONE)),
+        **dict.fromkeys(
+            ["--last", "--all", "--include-non-interactive", "--help", "--version"],
+            Known(Takes.NONE, is_repeated=False),
+        ),
+        "--config": _is_clear_if(_CLEAR_SETTING),
+        "--image": Known(Takes.MANY, is_repeated=False),  # It belongs to the first prompt.
+    }
+    aliases: ClassVar[Mapping[str, str]] = {
+        "-a": "--ask-for-approval",
+        "-c": "--config",
+        "-C": "--cd",
+        "-h": "--help",
+        "-i": "--image",
+        "-m": "--model",
+        "-p": "--profile",
+        "-s": "--sandbox",
+        "-V": "--version",
+        "--yolo": BYPASS,
+        "--not-so-yolo": "--approve-for-me",
+    }
+    # Of its own variables, these few only say how it was installed or what started it.
+    steering = (
+        r"CODEX_(?!MANAGED_|TUI_|CI$|THREAD_ID$|SESSION_ID$|VERSION$)\w+"
+        r"|(AZURE_)?OPENAI_\w+|AWS_\w+"
+    )
+    clear_variables = (
+        r"CODEX_(HOME|SQLITE_HOME|CA_CERTIFICATE|OSS_PORT)|AWS_(PROFILE|(DEFAULT_)?REGION)"
+    )
+    prunes_conversations = False
+    names_conversation_at_exit = False  # It does so when a key ends it, but not on a signal.
+
+    def options_now(self, launched: Sequence[Option], look: Look, facts: Records) -> list[Option]:
+        now = self.options(facts.options or ())
+        if facts.options is None or isinstance(now, Unknown):
+            return list(launched)
+        before = look.agent_process and self.options(look.agent_process.command.options)
+        stale = [Option("--worktree"), *(before if isinstance(before, list) else ())]
+        return [each for each in launched if each not in stale] + now
+
+    def arguments(self, options: Sequence[Option], conversations: Sequence[str]) -> list[str]:
+        words = ["resume"] if conversations else []
+        for option in options:
+            # Codex would take a value that starts with a dash for the next option.
+            is_joined = any(value.startswith("-") for value in option.values)
+            parts = [option.name, *option.values]
+            words += ["=".join(parts)] if is_joined else parts
+        return [*words, *conversations] if len(conversations) == 1 else words
+
+    def named_at_exit(self, screen: str) -> str | None:
+        named = re.findall(r"run:codexresume([0-9a-f-]{36})", flat(screen))
+        return named[-1] if named else None
+
+
+RESUMER = _Resumer()
