@@ -1,12 +1,44 @@
-"""Searches a long log in pieces, so that memory does not grow with the log. Raises `OSError`."""
+"""Reads a log of JSON lines in pieces, so that memory does not grow with it. Raises `OSError`."""
 
+import json
 import os
+import re
 import stat
-from collections.abc import Iterator
-from typing import BinaryIO
+from collections.abc import Iterable, Iterator
+from typing import BinaryIO, TypeVar
+
+import msgspec
+
+T = TypeVar("T")
 
 _PIECE = 1 << 20
 MAX_LINE = 64 << 20  # An agent's record of one pasted image can take several megabytes.
+
+
+def records(given: Iterable[bytes], shape: type[T], path: str) -> Iterator[T]:
+    """Decode these lines of a log. Its last one is left out while it is still being written."""
+    for line in given:
+        try:
+            yield decoded(line, shape, path)
+        except OSError:
+            if not _is_being_written(line, path):
+                raise
+
+
+def decoded(text: bytes | msgspec.Raw, shape: type[T], path: str) -> T:
+    """One JSON value from the file at `path`. An error names a key, but never quotes a value."""
+    try:
+        try:
+            return msgspec.json.decode(text, type=shape)
+        except msgspec.ValidationError:
+            raise
+        except ValueError:  # JavaScript leaves half of a surrogate pair where it cuts a text.
+            mended = json.dumps(json.loads(bytes(text)), ensure_ascii=False)
+            return msgspec.json.decode(mended.encode(errors="replace"), type=shape)
+    except msgspec.ValidationError as error:
+        raise OSError(f"{path} has a shape that paneproof does not know{_at(error)}") from None
+    except (ValueError, RecursionError):
+        raise OSError(f"{path} holds something that is not JSON") from None
 
 
 def containing(path: str, *words: bytes) -> Iterator[bytes]:
@@ -34,6 +66,27 @@ def backwards(path: str) -> Iterator[bytes]:
             end = start
         if rest:
             yield rest
+
+
+def _at(error: msgspec.ValidationError) -> str:
+    """Where the shape differs, in the names of the fields that we asked for."""
+    place = re.search(r" - at `\$\.?([\w.\[\]]*)`\Z", str(error))
+    missing = re.match(r"Object missing required field `(\w+)`", str(error))
+    names = ".".join(each[1] for each in (place, missing) if each and each[1])
+    return f", at {names}" if names else ""
+
+
+def _is_being_written(line: bytes, path: str) -> bool:
+    """Whether the log ends in this start of an object, with no line end."""
+    with _opened(path) as log:
+        log.seek(max(0, log.seek(0, os.SEEK_END) - len(line)))
+        if not line.startswith(b"{") or log.read() != line:
+            return False
+    try:
+        json.loads(line)
+    except (ValueError, RecursionError):
+        return True
+    return False  # It is whole, in a shape that we do not know.
 
 
 def _line_end(piece: bytes, at: int) -> int:
