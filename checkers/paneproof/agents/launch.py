@@ -1,17 +1,38 @@
 """An agent's launch: its program, options, variables and folder. It comes back with those."""
 
+import hmac
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from typing import ClassVar, Generic, NamedTuple
 
 from msgspec import Struct
 
+from paneproof import agents
 from paneproof.agents.base import F
 from paneproof.core.model import Look, Unknown
 
+# Patterns for the names of variables. Each agent adds its own to the first two.
+_STEERING = (
+    r"HOME|XDG_(CONFIG|DATA)_HOME|(?i:(https?|all|no)_proxy)|NODE_EXTRA_CA_CERTS|SSL_CERT_\w+"
+    r"|NODE_TLS_REJECT_UNAUTHORIZED"
+)
+_CLEAR = (
+    r"PATH|HOME|USER|LOGNAME|SHELL|LANG|LANGUAGE|LC_(ALL|CTYPE|COLLATE|MESSAGES|NUMERIC|TIME)|TZ"
+    r"|XDG_(CONFIG|DATA|STATE|CACHE)_HOME|VIRTUAL_ENV(_PROMPT)?|CONDA_(PREFIX|DEFAULT_ENV)"
+    r"|(PYTHON|NODE_|GO|MAN|LD_LIBRARY_)PATH|(JAVA|CARGO|RUSTUP)_HOME|NVM_(DIR|BIN|INC)|KUBECONFIG"
+    r"|AWS_((DEFAULT_)?(PROFILE|REGION)|CONFIG_FILE|SHARED_CREDENTIALS_FILE)"
+    r"|CLOUDSDK_(CONFIG|ACTIVE_CONFIG_NAME)|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)"
+)
+# These differ from pane to pane by nature, so a restored agent gets those of its new pane.
+_OF_THE_PANE = (
+    r"_|PWD|OLDPWD|SHLVL|LINES|COLUMNS|COLORTERM|DISPLAY|WAYLAND_DISPLAY|WINDOWID|XAUTHORITY"
+    r"|GPG_TTY|TMUX(_PANE)?|DBUS_SESSION_BUS_ADDRESS|INVOCATION_ID|JOURNAL_STREAM|SECURITYSESSIONID"
+    r"|(TERM|HERDR_|SSH_|XDG_SESSION_|_?P9K_|STARSHIP_|ATUIN_|DIRENV_|ITERM_|KITTY_|WEZTERM_)\w*"
+)
 
-class Option(Struct, frozen=True):
+
+class Option(Struct, frozen=True, tag=True):
     """One option of a command line, under its long name."""
 
     name: str
@@ -26,6 +47,92 @@ class Launch(Struct, frozen=True):
     options: tuple[Option, ...]  # with the model and the mode that it has now
     variables: Mapping[str, str]
     folder: str
+
+    @property
+    def unknown_options(self) -> list[str]:
+        """The words after one of these may be its values, or a prompt that must not be repeated."""
+        resumer = agents.resumer(self.kind)
+        return [each.name for each in self.options if each.name not in resumer.known]
+
+    def command(self, conversations: Sequence[str]) -> list[str]:
+        return [*self.program, *agents.resumer(self.kind).arguments(self.options, conversations)]
+
+
+class Hidden(Struct, frozen=True, tag=True):
+    """An option whose values could be a secret, so that an archive has only their digest."""
+
+    name: str
+    label: str  # its name for people
+    digest: str | None  # None if its values are not known, so that any will do
+
+
+class ArchivedLaunch(Struct, frozen=True):
+    """A launch as an archive keeps it: clear values, and salted digests of all the others."""
+
+    kind: str
+    program: tuple[str, ...]
+    options: tuple[Option | Hidden, ...]
+    variables: dict[str, str]
+    hidden_variables: dict[str, str]  # the digest of each value
+    folder: str
+    salt: str
+
+    @classmethod
+    def of(cls, launch: Launch, salt: str) -> "ArchivedLaunch":
+        resumer = agents.resumer(launch.kind)
+
+        def archived(option: Option) -> Option | Hidden:
+            if not (known := resumer.known.get(option.name)):
+                return Hidden(option.name, option.name, None)
+            if known.is_clear(option.values):
+                return option
+            return Hidden(option.name, resumer.label(option), _digest(salt, *option.values))
+
+        clear, hidden = {}, {}
+        for name, value in launch.variables.items():
+            if resumer.is_clear(name):
+                clear[name] = value
+            elif not re.fullmatch(_OF_THE_PANE, name):
+                hidden[name] = _digest(salt, name, value)
+        options = tuple(map(archived, launch.options))
+        return cls(launch.kind, launch.program, options, clear, hidden, launch.folder, salt)
+
+    def options_with(self, given: Sequence[Option]) -> tuple[list[Option | Hidden], list[Option]]:
+        """Its options, with each hidden one that is given put in its place; and the rest given."""
+        options: list[Option | Hidden] = []
+        spare = [each for each in given if each not in self.options]
+        for option in self.options:
+            if found := next((each for each in spare if self._stands_for(option, each)), None):
+                spare.remove(found)
+            options.append(found or option)
+        return options, spare
+
+    def _stands_for(self, option: Option | Hidden, given: Option) -> bool:
+        digests = (None, _digest(self.salt, *given.values))
+        return isinstance(option, Hidden) and option.name == given.name and option.digest in digests
+
+    def variables_from(
+        self, pane: Mapping[str, str], caller: Mapping[str, str]
+    ) -> tuple[dict[str, str], dict[str, str]]:
+        """The variables to start it with, and by name how any is not as it was.
+
+        That is "missing", "different" or, for one that steers the agent, "added".
+        """
+        resumer = agents.resumer(self.kind)
+        had = self.variables.keys() | self.hidden_variables.keys()
+        changes = {name: "added" for name in pane if name not in had and resumer.steers(name)}
+        variables = {name: value for name, value in pane.items() if not resumer.is_clear(name)}
+        for name, digest in self.hidden_variables.items():
+            offered = [source[name] for source in (pane, caller) if name in source]
+            if same := [each for each in offered if _digest(self.salt, name, each) == digest]:
+                variables[name] = same[0]
+            else:
+                changes[name] = "different" if offered else "missing"
+        return variables | self.variables, dict(sorted(changes.items()))
+
+
+def _digest(salt: str, *words: str) -> str:
+    return hmac.digest(salt.encode(), ascii(words).encode(), "sha256")[:16].hex()
 
 
 class Takes(Enum):
@@ -46,6 +153,9 @@ class Known(NamedTuple):
     is_repeated: bool = True  # False for a prompt, or an option that chooses the conversation
 
 
+_UNKNOWN = Known(Takes.OPTIONAL)
+
+
 class Resumer(Generic[F]):
     """How one kind of agent is brought back."""
 
@@ -57,28 +167,44 @@ class Resumer(Generic[F]):
     names_conversation_at_exit: ClassVar[bool]
 
     def options(self, arguments: Sequence[str]) -> list[Option] | Unknown:
-        """The options that a resume repeats. Any other word is a prompt or a subcommand."""
-        found, words = [], list(arguments)
+        """The options that a resume repeats, if every one is known."""
+        found = self.repeated(arguments)
+        if any(each.name not in self.known for each in found):
+            return Unknown("One of its options is not known, so it cannot be told from a prompt.")
+        return found
+
+    def repeated(self, arguments: Sequence[str]) -> list[Option]:
+        """The options that a resume repeats, and those that are not known."""
+        options = (each for each in self.parse(arguments) if isinstance(each, Option))
+        return [each for each in options if self.known.get(each.name, _UNKNOWN).is_repeated]
+
+    def parse(self, arguments: Sequence[str]) -> Iterator[Option | str]:
+        """Each option with its values, and each other word: a prompt or a subcommand."""
+        words = list(arguments)
         while words and (word := words.pop(0)) != "--":
-            if not word.startswith("-"):
+            if word == "-" or not word.startswith("-"):
+                yield word
                 continue
             joined = re.fullmatch(r"(--[^=]+)=(.*)|(-[^-])=?(.+)", word, re.DOTALL)
-            name, *values = filter(
-                lambda part: part is not None, joined.groups() if joined else [word]
-            )
+            name, *values = [p for p in joined.groups() if p is not None] if joined else [word]
             name = self.aliases.get(name, name)
-            if name not in self.known:
-                return Unknown(
-                    "One of its options is not known, so it cannot be told from a prompt."
-                )
-            takes = self.known[name].takes
-            if takes is Takes.NONE and values:  # Several letters after one dash.
-                return Unknown(f"Its option {name} has a value that it is not known to take.")
+            takes = self.known.get(name, _UNKNOWN).takes
+            if takes is Takes.NONE and values and not word.startswith("--"):
+                words.insert(0, f"-{values.pop()}")  # Several switches share one dash.
             while words and not joined and _takes_next(takes, len(values), words[0]):
                 values.append(words.pop(0))
-            if self.known[name].is_repeated:
-                found.append(Option(name, tuple(values)))
-        return found
+            yield Option(name, tuple(values))
+        yield from words
+
+    def label(self, option: Option) -> str:
+        """What to call an option whose values are hidden. It goes into the archive."""
+        return option.name
+
+    def steers(self, variable: str) -> bool:
+        return re.fullmatch(f"{_STEERING}|(?:{self.steering})", variable) is not None
+
+    def is_clear(self, variable: str) -> bool:
+        return re.fullmatch(f"{_CLEAR}|(?:{self.clear_variables})", variable) is not None
 
     def options_now(self, launched: Sequence[Option], look: Look, facts: F) -> list[Option]:
         """The options of its launch, with the model and the mode that it has since been given."""

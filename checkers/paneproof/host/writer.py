@@ -13,7 +13,7 @@ from paneproof.core.errors import PaneproofError
 from paneproof.core.model import Json
 
 # One name for each file's draft, so that the next write clears what a killed one left.
-_DRAFT = ".paneproof.tmp"
+DRAFT = ".paneproof.tmp"
 _FEW, _SYNCS_AT_ONCE = 8, 8
 _UNSUPPORTED = (errno.ENOTSUP, errno.ENOTTY, errno.EINVAL)  # such as on a network share
 
@@ -55,11 +55,11 @@ def write_all(files: Mapping[str, bytes]) -> None:
             list(map(_write_draft, files, files.values()))
         for path in files:
             with _writing(path):
-                os.replace(path + _DRAFT, path)
+                os.replace(path + DRAFT, path)
     except PaneproofError:
         for path in files:
             with suppress(OSError):
-                os.unlink(path + _DRAFT)
+                os.unlink(path + DRAFT)
         raise
     for folder, path in {os.path.dirname(path): path for path in files}.items():
         with _writing(path):
@@ -71,11 +71,26 @@ def _write_draft(path: str, content: bytes) -> None:
     with _writing(path):
         make_folder(os.path.dirname(path))
         with suppress(FileNotFoundError):
-            os.unlink(path + _DRAFT)
-        with open(path + _DRAFT, "xb", opener=private) as file:
+            os.unlink(path + DRAFT)
+        with open(path + DRAFT, "xb", opener=private) as file:
             file.write(content)
             file.flush()
             _sync(file.fileno())
+
+
+def copy(source: str, target: str) -> None:
+    """Write a copy of a file of any size. Raises `OSError`."""
+    make_folder(os.path.dirname(target))
+    try:
+        with open(source, "rb") as given, open(target + DRAFT, "wb", opener=private) as file:
+            file.writelines(iter(lambda: given.read(1 << 20), b""))
+            file.flush()
+            _sync(file.fileno())
+        os.replace(target + DRAFT, target)
+    finally:
+        with suppress(OSError):
+            os.unlink(target + DRAFT)
+    sync_path(os.path.dirname(target))
 
 
 @contextmanager
