@@ -15,7 +15,7 @@ from typing import NamedTuple
 from harness import rig
 
 import paneproof
-from paneproof.dispatch.recovery.checks.prompt import prompt_hash
+from paneproof.dispatch.checks.prompt import prompt_hash
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 CASE = REPOSITORY / "fixtures/bootstrap/valid"

@@ -7,8 +7,7 @@ from itertools import count
 from harness import BASELINE, OURS, cost, floor, real_herdr, rig, row, side_by_side
 
 from paneproof import Context, measure
-from paneproof.dispatch.foreman.config import tier_arguments
-from paneproof.dispatch.usage.starter_config import STARTERS
+from paneproof.dispatch.foreman.config import STARTERS, tier_arguments
 from scene import save
 
 _numbers = count()

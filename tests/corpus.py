@@ -11,12 +11,11 @@ import msgspec
 from paneproof.agents.commands import read_command
 from paneproof.dispatch.archives import POLICIES
 from paneproof.dispatch.foreman.config import load_workers
-from paneproof.dispatch.foreman.gate import load_gate
-from paneproof.dispatch.recovery.gather import gather
-from paneproof.dispatch.usage.evidence import probe_of
+from paneproof.dispatch.foreman.gate import load_gate, probe_of
+from paneproof.dispatch.gather import gather
 from paneproof.executor.archive import read_look
+from paneproof.lint.files import Rooted
 from paneproof.lint.state import LintedState
-from paneproof.lint.tree import Rooted
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 FOLDER = "/srv/team/lab/task-2"  # where a case's files lie, unless it says otherwise

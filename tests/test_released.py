@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from corpus import Fixture
 from paneproof.core.model import Records, Terminal
-from paneproof.dispatch.archives_v1 import look_of
+from paneproof.dispatch.archives import look_of
 from recorded import Recorded
 from scene import load, run, summary
 from scene.dispatch import WORDS

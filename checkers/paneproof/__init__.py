@@ -20,16 +20,16 @@ if TYPE_CHECKING:
         Refused,
         TmuxError,
     )
+    from paneproof.dispatch.apply import apply
+    from paneproof.dispatch.capture import capture
     from paneproof.dispatch.context import Context
-    from paneproof.dispatch.dismissal import dismiss, dismiss_many
-    from paneproof.dispatch.overview import status
-    from paneproof.dispatch.recovery.apply import apply
-    from paneproof.dispatch.recovery.capture import capture
-    from paneproof.dispatch.recovery.order import Order
-    from paneproof.dispatch.recovery.reconcile import Result, reconcile_bootstrap
-    from paneproof.dispatch.usage.measure import measure
-    from paneproof.dispatch.usage.probe_run import Timing
-    from paneproof.dispatch.usage.resolve import resolve_probe
+    from paneproof.dispatch.dismiss import dismiss, dismiss_many
+    from paneproof.dispatch.measure import measure
+    from paneproof.dispatch.order import Order
+    from paneproof.dispatch.probe import Timing
+    from paneproof.dispatch.reconcile import Result, reconcile_bootstrap
+    from paneproof.dispatch.resolve import resolve_probe
+    from paneproof.dispatch.status import status
     from paneproof.panes.closed import Receipt, closed
     from paneproof.panes.restoring import Restored, restore
     from paneproof.panes.result import PaneResult, PaneVerdict

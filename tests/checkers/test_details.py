@@ -9,10 +9,9 @@ from msgspec.structs import replace
 from paneproof.core import rules
 from paneproof.core.model import File, Look, sha256
 from paneproof.core.verdict import Place, Proof, Refusal
-from paneproof.dispatch.recovery.case import Case
-from paneproof.dispatch.recovery.checks import prompt
-from paneproof.dispatch.recovery.checks.origin import recorded_pids
-from paneproof.dispatch.recovery.checks.remains import remains_of
+from paneproof.dispatch.checks import prompt
+from paneproof.dispatch.checks.evidence import FailedStart
+from paneproof.dispatch.checks.origin import recorded_pids, remains_of
 
 
 def test_verdicts_as_json():
@@ -29,7 +28,7 @@ def test_an_archives_own_words_can_be_data(evidence):
     case = replace(case, member=replace(case.member, report="Unknown"))
     look = replace(look, processes=(replace(look.root_process, cwd="absent"),))
     saved = json.loads(msgspec.json.encode([case, look]))
-    assert msgspec.convert(saved, tuple[Case, Look]) == (case, look)
+    assert msgspec.convert(saved, tuple[FailedStart, Look]) == (case, look)
 
 
 def test_an_archive_takes_only_strict_base64():

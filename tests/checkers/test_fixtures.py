@@ -16,8 +16,7 @@ from paneproof.dispatch.archives import POLICIES
 from paneproof.executor.archive import read_look
 from paneproof.host import schema
 from paneproof.lint import formats
-from paneproof.lint.report import Report
-from paneproof.lint.section import Section
+from paneproof.lint.report import Report, Section
 from recorded import Recorded, read_files_under
 from scene import editing, run
 

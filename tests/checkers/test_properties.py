@@ -10,10 +10,9 @@ from msgspec.structs import replace
 
 from paneproof.core.model import File
 from paneproof.core.verdict import Proof, refusals_in
-from paneproof.dispatch.recovery.checks.prompt import OUR_ENDING, prompt_hash
-from paneproof.dispatch.recovery.checks.snapshot import failure_in
-from paneproof.dispatch.recovery.policy import FAILED_START
-from paneproof.dispatch.recovery.readings import readings
+from paneproof.dispatch.checks.prompt import OUR_ENDING, prompt_hash, readings
+from paneproof.dispatch.checks.screen import failure_in
+from paneproof.dispatch.policy import FAILED_START
 
 ERROR = "Error: account/read failed: workspace routing discovery failed (code -32603)"
 LETTERS = [*"abcXYZ019.,:-_'()$#é漢字한🚀", "e\u0301", "a\u0308\u0323"]

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 import corpus
 from paneproof.agents.commands import read_command
 from paneproof.core.model import digest
+from paneproof.dispatch.checks.started import agent_process, own_session
 from paneproof.dispatch.foreman import config as workers
-from paneproof.dispatch.launch.binding import agent_process, own_session
-from paneproof.dispatch.usage.billing import billing_window
+from paneproof.dispatch.measure import billing_window
 
 BYPASS = "--dangerously-bypass-approvals-and-sandbox"
 TIER = {"model": "m", "effort": "low"}

@@ -9,8 +9,8 @@ import pytest
 from aged import age
 from paneproof.core.model import File
 from paneproof.executor.archive import Archive
+from paneproof.lint.files import Tree
 from paneproof.lint.run import lint
-from paneproof.lint.tree import Tree
 from scene import load, run, save, sha256
 
 

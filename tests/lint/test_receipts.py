@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from paneproof.dispatch.recovery.policy import FAILED_START
+from paneproof.dispatch.policy import FAILED_START
 from paneproof.executor.archive import seal
 from scene import editing, load, run
 
@@ -86,7 +86,7 @@ def test_a_probe_that_was_closed_by_hand_has_a_sealed_receipt(lab):
     lab.server.await_end(*pids)
     assert lab.probe_closed()["closure"]["replayed"]
     [_, receipt] = run("lint", "--state", lab.state, "--format=json").result["checked"]
-    assert {"receipt_is_sealed", "probe_is_gone"} < set(receipt["proved"])
+    assert {"receipt_is_sealed", "agent_is_gone"} < set(receipt["proved"])
 
 
 def test_the_archive_of_a_probe_that_measure_closed_needs_no_receipt(lab):

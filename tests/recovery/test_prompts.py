@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from paneproof.core.model import File
-from paneproof.dispatch.recovery.checks.snapshot import failure_in, use_of_shell
+from paneproof.dispatch.checks.screen import failure_in, use_of_shell
 from scene import DATA, load
 
 FAILURE = f"""codex -m small

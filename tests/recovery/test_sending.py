@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from paneproof.dispatch.recovery.checks.prompt import OUR_ENDING
+from paneproof.dispatch.checks.prompt import OUR_ENDING
 from scene import DATA, follow, load, printed, run, sha256, summary
 from scene.worker import ARGS
 

@@ -1,8 +1,8 @@
 """All that the scene takes from inside paneproof."""
 
 from paneproof.cli import paneproof as command_line
-from paneproof.dispatch.recovery.checks.prompt import OUR_ENDING
-from paneproof.dispatch.usage.starter_config import STARTERS
+from paneproof.dispatch.checks.prompt import OUR_ENDING
+from paneproof.dispatch.foreman.config import STARTERS
 from paneproof.host import schema
 
 __all__ = ["OUR_ENDING", "STARTERS", "command_line", "valid"]

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from paneproof import agents
 from paneproof.agents.composer import Shows
+from paneproof.dispatch.checks.started import read_transcript
 from paneproof.dispatch.foreman.config import export, markers_of
-from paneproof.dispatch.launch.transcript import read_transcript
 from paneproof.screen.escapes import UnknownEscape, strip
 from paneproof.screen.flat import flat
 from scene.probes import KINDS, entry, screen

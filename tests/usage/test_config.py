@@ -4,7 +4,7 @@ import pytest
 
 from paneproof.core.model import digest
 from paneproof.dispatch.foreman.config import load_workers
-from paneproof.dispatch.usage.billing import billing_window
+from paneproof.dispatch.measure import billing_window
 from paneproof.host import schema
 from scene import load, run, save
 from scene.probes import KINDS, SAMPLES, entry

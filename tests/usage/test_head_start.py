@@ -2,7 +2,7 @@
 
 import pytest
 
-from paneproof.dispatch.usage.measurements import has_read
+from paneproof.dispatch.measure import has_read
 
 
 @pytest.mark.parametrize(

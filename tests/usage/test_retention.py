@@ -5,8 +5,8 @@ import shlex
 import pytest
 
 from paneproof.core.model import digest
-from paneproof.dispatch.foreman import ownership
 from paneproof.dispatch.foreman.config import export
+from paneproof.dispatch.foreman.state import new_state
 from paneproof.host import writer
 from scene import load, run, save
 from scene.probes import KINDS, codes, entry
@@ -69,7 +69,7 @@ def test_a_draft_before_the_command_gets_no_input_and_is_kept(lab):
 
 
 def test_words_added_to_the_command_are_not_submitted(lab, monkeypatch):
-    monkeypatch.setattr("paneproof.dispatch.usage.view._ECHO_SECONDS", 0.3)
+    monkeypatch.setattr("paneproof.dispatch.probe._ECHO_SECONDS", 0.3)
     lab.once(lambda call: call.method == "pane.get" and lab.sent, lambda: lab.probe.draft(" too"))
     assert (codes(lab.reading()), lab.sent) == (["PP613"], ["/status"])
     lab.assert_retained("cleanup")
@@ -168,7 +168,7 @@ def test_the_gate_covers_a_shared_window_and_no_other(lab):
 @pytest.mark.parametrize("has_foreman", [True, False])
 def test_the_receipt_says_when_the_foreman_cannot_resolve_the_probe(lab, bypass, has_foreman):
     if has_foreman:
-        state = ownership.new_state(str(lab.state))
+        state = new_state(str(lab.state))
         save(lab.state, {key: value for key, value in state.items() if key != "paneproof"})
     error = lab.retain(launch_args=bypass)["error"]
     for text in (error["message"], error["details"]["recovery"]["condition"]):

@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from paneproof.dispatch.foreman import ownership
 from paneproof.dispatch.foreman.paths import Paths
+from paneproof.dispatch.foreman.state import new_state
 from paneproof.dispatch.foreman.transaction import transaction
 from paneproof.host import schema
 from scene import load, save
@@ -153,7 +153,7 @@ READING += ["headroom_pct", "skipped", "error"]
 )
 def test_a_snapshot_is_stored_at_the_states_own_version(lab, present, version, more, details):
     earlier = [{"schema_version": each, "agents": {}} for each in present]
-    save(lab.state, state := ownership.new_state(str(lab.state)) | {"snapshots": earlier})
+    save(lab.state, state := new_state(str(lab.state)) | {"snapshots": earlier})
     lab.refuse("ping")
     lab.measure("--now", "2027-01-02T09:30:00Z")
     *kept, stored = load(lab.state)["snapshots"]

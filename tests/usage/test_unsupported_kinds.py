@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from paneproof.dispatch.foreman import ownership
+from paneproof.dispatch.foreman.state import new_state
 from scene import load, printed, run, save, summary
 from scene.probes import SAMPLES, entry
 
@@ -74,7 +74,7 @@ def test_its_row_gates_only_its_own_window(lab):
 def test_its_pane_is_preserved_by_every_command(lab, ours):
     pane, other = lab.server.open(name=PROBE), lab.server.open()
     gate_agy(lab, pane.id)
-    state = ownership.new_state(str(lab.state))
+    state = new_state(str(lab.state))
     save(lab.state, {key: value for key, value in state.items() if ours or key != "paneproof"})
     item = lab.item()
     assert (summary(item), item["next"]) == (("preserved", "PP601"), None)

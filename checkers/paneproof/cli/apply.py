@@ -6,8 +6,8 @@ import click
 
 from paneproof.cli import options, output
 from paneproof.core.errors import PaneproofError
-from paneproof.dispatch.recovery.apply import Dispatcher
-from paneproof.dispatch.recovery.order import EFFORTS, Order
+from paneproof.dispatch.apply import Dispatcher
+from paneproof.dispatch.order import EFFORTS, Order
 
 
 @click.command("apply")

@@ -6,8 +6,8 @@ import click
 
 from paneproof.cli import options, output
 from paneproof.core.errors import PaneproofError
-from paneproof.dispatch.recovery import next_steps
-from paneproof.dispatch.recovery.capture import capture
+from paneproof.dispatch import advice
+from paneproof.dispatch.capture import capture
 
 
 @click.command("capture")
@@ -42,7 +42,7 @@ def command(dispatch: str | None, every: bool, endings: tuple[str, ...], **words
         for each in failed:
             terminal.show_failure(f"{each['dispatch']}: {each['message']}", each["details"])
         if records:
-            terminal.show_command("next:", next_steps.reconcile(context, records, endings))
+            terminal.show_command("next:", advice.reconcile(context, records, endings))
     if failed:
         names = [each["dispatch"] for each in failed]
         message = f"{len(failed)} of {len(results)} dispatches got no record."

@@ -15,11 +15,11 @@ from paneproof.cli import output, pane_report, terminal
 from paneproof.cli.reconcile import show
 from paneproof.core.errors import PaneproofError
 from paneproof.demo.sandbox import Sandbox
+from paneproof.dispatch.apply import apply
+from paneproof.dispatch.capture import capture
 from paneproof.dispatch.context import Context
-from paneproof.dispatch.recovery.apply import apply
-from paneproof.dispatch.recovery.capture import capture
-from paneproof.dispatch.recovery.order import Order
-from paneproof.dispatch.recovery.reconcile import reconcile_bootstrap
+from paneproof.dispatch.order import Order
+from paneproof.dispatch.reconcile import reconcile_bootstrap
 
 # Each pane's name, what is typed into it, and what it shows once that has had its effect.
 _DESK = (

@@ -6,8 +6,8 @@ from paneproof.cli import options, output
 from paneproof.core.errors import PaneproofError
 from paneproof.core.model import Json
 from paneproof.core.text import inert
-from paneproof.dispatch.dismissal import DEFAULT_REASON, dismiss, dismiss_many, dispatches_named
-from paneproof.dispatch.recovery.words import checked_reason
+from paneproof.dispatch.dismiss import DEFAULT_REASON, dismiss, dismiss_many, dispatches_named
+from paneproof.dispatch.order import checked_reason
 
 
 @click.command("dismiss")

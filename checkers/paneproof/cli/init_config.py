@@ -9,8 +9,8 @@ import click
 
 from paneproof.cli import options, output
 from paneproof.core.errors import PaneproofError
+from paneproof.dispatch.foreman.config import STARTERS
 from paneproof.dispatch.foreman.paths import canonical
-from paneproof.dispatch.usage.starter_config import STARTERS
 from paneproof.host import writer
 
 

@@ -10,10 +10,10 @@ import click
 from paneproof.cli import options
 from paneproof.cli.progress import ProgressBar
 from paneproof.dispatch.foreman.paths import GATE_SUFFIX, OUR_SUFFIX, default
+from paneproof.lint.files import Rooted, Tree
 from paneproof.lint.formats import FORMATS
 from paneproof.lint.report import Report
 from paneproof.lint.run import lint
-from paneproof.lint.tree import Rooted, Tree
 
 
 @click.command("lint")

@@ -10,8 +10,8 @@ from paneproof.cli import options, output
 from paneproof.core.errors import PaneproofError
 from paneproof.core.model import Json
 from paneproof.dispatch.foreman.config import not_supported
-from paneproof.dispatch.usage.measure import measure
-from paneproof.dispatch.usage.probe_run import Timing
+from paneproof.dispatch.measure import measure
+from paneproof.dispatch.probe import Timing
 
 _DEFAULT = Timing()
 _BAR_CELLS = 20

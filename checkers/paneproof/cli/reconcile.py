@@ -6,7 +6,7 @@ import click
 
 from paneproof.cli import options, output
 from paneproof.core.errors import PaneproofError
-from paneproof.dispatch.recovery.reconcile import PANE_IS_CLOSED, Result, reconcile_bootstrap
+from paneproof.dispatch.reconcile import PANE_IS_CLOSED, Result, reconcile_bootstrap
 
 
 @click.command("reconcile-bootstrap")

@@ -3,7 +3,7 @@
 import click
 
 from paneproof.cli import options, output
-from paneproof.dispatch.usage.resolve import resolve_probe
+from paneproof.dispatch.resolve import resolve_probe
 
 
 @click.command("resolve-probe")

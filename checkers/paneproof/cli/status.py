@@ -6,9 +6,9 @@ import click
 
 from paneproof.cli import options, output
 from paneproof.core.model import Json
+from paneproof.dispatch.advice import BLANKS, FILL_IN
 from paneproof.dispatch.context import Context
-from paneproof.dispatch.overview import status
-from paneproof.dispatch.recovery.next_steps import BLANKS, FILL_IN
+from paneproof.dispatch.status import status
 
 _COLOURS = {"ready": "green", "needs-record": "green", "idle": "green", "preserved": "red"}
 

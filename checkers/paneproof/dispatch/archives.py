@@ -1,20 +1,41 @@
 """Reads an archive of any released version, and proves it again under its policy's version."""
 
+from collections.abc import Callable
 from typing import Any
 
-from paneproof.core.model import Json
+from msgspec import convert
+
+from paneproof.agents.commands import read_command
+from paneproof.core.model import (
+    ABSENT,
+    Absent,
+    Caller,
+    File,
+    FileDigest,
+    Json,
+    Look,
+    Observation,
+    Process,
+    Screen,
+    Subject,
+    Unknown,
+    Vacancy,
+    digest,
+)
 from paneproof.core.policy import Policy
-from paneproof.dispatch import archives_v1 as version1
-from paneproof.dispatch.launch.policy import LAUNCH
-from paneproof.dispatch.launch.unused import UNUSED_AGENT
-from paneproof.dispatch.recovery.policy import FAILED_START
-from paneproof.dispatch.usage.policy import PROBE
+from paneproof.dispatch import gather
+from paneproof.dispatch.checks.evidence import Attestation, FailedStart
+from paneproof.dispatch.checks.started import PROBE, UNUSED_AGENT, UNUSED_PANE, Probe, UnusedPane
+from paneproof.dispatch.foreman.gate import probe_of
+from paneproof.dispatch.policy import FAILED_START
 from paneproof.executor.archive import Archive, read_archive
+from paneproof.mux.herdr_replies import PaneRecord, ProcessInfo, Workspace, pane_of
 from paneproof.panes.policy import ANY_PANE
 from paneproof.panes.sleep import SLEEP
 
 POLICIES: dict[str, Policy[Any]] = {
-    policy.name: policy for policy in (ANY_PANE, SLEEP, FAILED_START, PROBE, LAUNCH, UNUSED_AGENT)
+    policy.name: policy
+    for policy in (ANY_PANE, SLEEP, FAILED_START, PROBE, UNUSED_PANE, UNUSED_AGENT)
 }
 
 
@@ -23,5 +44,91 @@ def read_any_archive(document: Json) -> Archive:
     policy = POLICIES[document["job"]]
     if document["schema_version"] > 1:
         return read_archive(document, policy)
-    evidence = version1.CASES[policy.name](document["case"])
-    return Archive(document, policy, evidence, version1.look_of(document["look"]))
+    evidence = CASES[policy.name](document["case"])
+    return Archive(document, policy, evidence, look_of(document["look"]))
+
+
+def look_of(saved: Json) -> Observation:
+    subject, caller = convert(saved["subject"], Subject), saved["caller"]
+    agents = tuple(each.registration() for each in convert(saved["agents"], list[PaneRecord]))
+    who = Caller(tuple(caller["pids"]), caller["pane_id"], digest(caller["identity"]))
+    if "pane" not in saved:
+        return Vacancy(subject, agents, _table(saved["processes"], None), who)
+    info = None if _unknown(saved["foreground"]) else convert(saved["foreground"], ProcessInfo)
+    if info and info.foreground_processes and not info.foreground_process_group_id:
+        info.foreground_process_group_id = info.foreground_processes[0].pid
+    workspaces = convert(saved["workspaces"], list[Workspace])
+    pane = pane_of(subject.pane_id, convert(saved["pane"], PaneRecord), workspaces, info)
+    screen = _unknown(saved["screen"]) or convert(saved["screen"], Screen)
+    return Look(subject, agents, _table(saved["processes"], info), who, pane, screen)
+
+
+def _table(saved: Any, info: ProcessInfo | None) -> tuple[Process, ...] | Unknown:
+    """It kept no process groups, but Herdr's list says who was in the foreground's."""
+    listed = info.foreground_processes if info else ()
+    groups = {each.pid: info.foreground_process_group_id for each in listed if info}
+    return _unknown(saved) or tuple(
+        convert(
+            each | {"group": groups.get(each["pid"], 0), "command": read_command(each["argv"])},
+            Process,
+        )
+        for each in saved
+    )
+
+
+def _evidence(saved: Json) -> FailedStart:
+    member, events, archive = _present(saved["member"]), saved["events"], saved["origin_archive"]
+    pending = tuple(each["id"] for each in events if each["id"] not in saved["acknowledged"])
+    attested = saved.get("attested")
+    return FailedStart(
+        record=gather.record_of(saved["record"]),
+        dispatch=gather.dispatch_of(saved["dispatch"]),
+        snapshot=_file(saved["snapshot"]),
+        history=gather.history_of(saved["assignments"], saved["other_dispatches"]),
+        member=gather.member_of(member, events, pending) if member else None,
+        foreman_sha256=None if saved["foreman"] is None else digest(saved["foreman"]),
+        origin=gather.origin_of(_present(saved["origin"])),
+        outcome=gather.outcome_of(_present(saved["outcome"])),
+        common=_file(saved["common"]),
+        brief=_file(saved["brief"]),
+        origin_archive=_missing(archive)
+        or gather.origin_archive_of(
+            convert(archive["receipt"], FileDigest), archive["process_info"]
+        ),
+        report_exists=_unknown(saved["report"]) or saved["report"] != ABSENT.value,
+        endings=tuple(saved["endings"]),
+        attestation=Attestation(convert(attested, FileDigest)) if attested else None,
+    )
+
+
+def _probe(saved: Json) -> Probe:
+    worker = _present(saved["worker"])
+    return probe_of(saved["row"], saved["config_path"], worker, watched=saved["watched"])
+
+
+def _launch(saved: Json) -> UnusedPane:
+    """Only `apply` archived a launch that it had watched."""
+    return convert(saved | {"dispatched": saved["watched"]}, UnusedPane)
+
+
+def _file(saved: Any) -> File | Absent | Unknown:
+    return _missing(saved) or convert(saved, File)
+
+
+def _present(saved: Any) -> Json | None:
+    return None if saved == ABSENT.value else saved
+
+
+def _missing(saved: Any) -> Absent | Unknown | None:
+    return ABSENT if saved == ABSENT.value else _unknown(saved)
+
+
+def _unknown(saved: Any) -> Unknown | None:
+    return Unknown(saved["unknown"]) if isinstance(saved, dict) and "unknown" in saved else None
+
+
+CASES: dict[str, Callable[[Json], object]] = {
+    "bootstrap": _evidence,
+    "probe": _probe,
+    "launch": _launch,
+}

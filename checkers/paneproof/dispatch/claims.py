@@ -11,9 +11,10 @@ from paneproof.core.errors import PaneproofError
 from paneproof.core.model import Json, Pane, Terms, Unknown
 from paneproof.core.text import inert
 from paneproof.dispatch.context import Context
-from paneproof.dispatch.foreman import ownership, paths, rows, running
+from paneproof.dispatch.foreman import paths, rows
 from paneproof.dispatch.foreman.gate import Gate
-from paneproof.dispatch.foreman.state import LiveState, State
+from paneproof.dispatch.foreman.state import LiveState, State, is_ours
+from paneproof.dispatch.foreman.transaction import is_running
 from paneproof.host.files import Version
 from paneproof.panes.judge import Recovered
 from paneproof.panes.policy import Claim
@@ -58,8 +59,8 @@ class Claims:
         return tuple(each.claim for each in held if each not in dismissed), prompt
 
     def recover(self, wanted: Mapping[Claim, Terms], dry_run: bool) -> dict[Claim, Recovered]:
-        from paneproof.dispatch.recovery.automatic import recover  # Most panes need neither.
-        from paneproof.dispatch.usage.resolve import resolve
+        from paneproof.dispatch.capture import recover  # Most panes need neither.
+        from paneproof.dispatch.resolve import resolve
 
         held = [] if isinstance(self._held, Unknown) else self._held
         configs = {each.claim: each.config for each in held}
@@ -111,7 +112,7 @@ def _archive_of(receipt: Json | None) -> str | None:
 
 def _claims_of(path: str) -> Iterator[_Held]:
     state, probes = LiveState(path), Gate(path, read_only=True).pending
-    if not ownership.is_ours(state):
+    if not is_ours(state):
         yield from _foremans(state, probes)
         return
     for row in state.unsettled():
@@ -122,9 +123,9 @@ def _claims_of(path: str) -> Iterator[_Held]:
 
 
 def _ours(words: str, name: str, path: str, row: Json) -> _Held:
-    is_running = running.is_running(path, name)
-    words = "paneproof is still starting {} here" if is_running else words
-    claim = Claim(f"{words.format(inert(name))} ({path}).", path, name, not is_running)
+    in_flight = is_running(path, name)
+    words = "paneproof is still starting {} here" if in_flight else words
+    claim = Claim(f"{words.format(inert(name))} ({path}).", path, name, not in_flight)
     if shell := row.get("paneproof", {}).get("shell"):
         return _Held(claim, terminal_id=shell["terminal_id"])
     return _Held(claim, name_ends_in=name)

@@ -14,7 +14,7 @@ from paneproof.dispatch.foreman.paths import OUR_SUFFIX
 from paneproof.executor.archive import ARCHIVE_NAME, Archive
 from paneproof.host import documents, files
 from paneproof.host.files import Locate
-from paneproof.lint.section import Section
+from paneproof.lint.report import Section
 
 _INTACT = Unchecked("archive_is_intact", "The archive is as it was written")
 _KEPT = Unchecked("conversations_are_kept", "Each conversation that was kept is still there")
@@ -83,7 +83,9 @@ def _check_again(document: Json, path: str, section: Section) -> Archive:
         verdicts, later = archive.prove_again()
         is_complete = refusals_in(verdicts) or verdicts == proofs_in(verdicts)
         is_whole = is_complete and archive.evidence.subject == archive.look.subject
-    except Exception:  # The checkers trust the observers, and this case has passed through none.
+    except (
+        Exception
+    ):  # The checkers trust the observers, and this evidence has passed through none.
         is_whole = False
     if not is_whole:
         raise Refused([_altered(path, f"does not hold the evidence of a {job} job")])

@@ -1,28 +1,37 @@
 """Checks a record, with its state or alone, and the smaller files that stand alone."""
 
-from collections.abc import Sequence
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cache
 
 from msgspec.structs import replace
 
+from paneproof.agents import PROBED_KINDS
 from paneproof.core import rules
-from paneproof.core.errors import Refused
+from paneproof.core.errors import PaneproofError, Refused
 from paneproof.core.model import Absent, File, FileDigest, Json, Unknown
 from paneproof.core.verdict import Checker, Place, Refusal, Unchecked
+from paneproof.dispatch.checks import origin, prompt
+from paneproof.dispatch.checks.evidence import Dispatch, FailedStart
+from paneproof.dispatch.checks.recorded import record_is_unchanged
+from paneproof.dispatch.checks.screen import snapshot_is_untouched, snapshot_shows_failure
+from paneproof.dispatch.checks.started import PROBE
 from paneproof.dispatch.foreman import consistency
-from paneproof.dispatch.foreman.config import load_config, not_supported
-from paneproof.dispatch.recovery.case import Case, Dispatch
-from paneproof.dispatch.recovery.checks import dispatch, origin, prompt, snapshot
-from paneproof.dispatch.recovery.gather import gather, read_origin_archive, record_of
-from paneproof.dispatch.recovery.policy import FAILED_START
+from paneproof.dispatch.foreman.config import load_config, load_workers, not_supported
+from paneproof.dispatch.foreman.gate import probe_of
+from paneproof.dispatch.gather import gather, read_origin_archive, record_of
+from paneproof.dispatch.policy import FAILED_START
 from paneproof.host import files
 from paneproof.host.files import Locate
-from paneproof.lint.kinds import Found
-from paneproof.lint.section import BLOCKED, NEEDS_A_PANE, NEEDS_A_STATE, Section, fits
+from paneproof.lint.files import Found, Tree
+from paneproof.lint.report import BLOCKED, NEEDS_A_PANE, NEEDS_A_STATE, Section, fits
 from paneproof.lint.state import LintedState
 
 _OF_A_SNAPSHOT = (
-    snapshot.snapshot_shows_failure,
-    snapshot.snapshot_is_untouched,
+    snapshot_shows_failure,
+    snapshot_is_untouched,
     prompt.ending_is_known,
 )
 _OF_A_STATE = tuple(each for each in FAILED_START.files if each not in _OF_A_SNAPSHOT)
@@ -60,33 +69,35 @@ def check_record(
 
 def _check_with(state: LintedState, record: Json, section: Section, endings: Sequence[str]) -> None:
     try:
-        case = gather(state.content, record, endings)
+        evidence = gather(state.content, record, endings)
     except Refused as error:
         section.add(error.refusals)
         section.skip(BLOCKED, *FAILED_START.files)
         return
-    if case.outcome and case.outcome.closed:
+    if evidence.outcome and evidence.outcome.closed:
         # As in a replay. By now the files may be gone, and a retry may have written the report.
-        section.add([dispatch.record_is_unchanged(case)])
-        rest = (each for each in FAILED_START.files if each is not dispatch.record_is_unchanged)
+        section.add([record_is_unchanged(evidence)])
+        rest = (each for each in FAILED_START.files if each is not record_is_unchanged)
         section.skip("the recovery is finished; see its receipt", *rest)
     else:
-        section.add(state.placed(each, case) for each in FAILED_START.check_files(case))
+        section.add(state.placed(each, evidence) for each in FAILED_START.check_files(evidence))
 
 
 def _check_alone(record: Json, section: Section, locate: Locate, endings: Sequence[str]) -> None:
-    case = _bare_case(
+    evidence = _bare_evidence(
         record, files.observe(record["evidence"], files.SNAPSHOT_LIMIT, locate), endings
     )
-    case = replace(case, origin_archive=read_origin_archive(case.record.origin_evidence, locate))
-    section.add(checker(case) for checker in _OF_A_SNAPSHOT)
-    section.add(filter(None, [origin.unreadable_archive(case)]))
+    evidence = replace(
+        evidence, origin_archive=read_origin_archive(evidence.record.origin_evidence, locate)
+    )
+    section.add(checker(evidence) for checker in _OF_A_SNAPSHOT)
+    section.add(filter(None, [origin.unreadable_archive(evidence)]))
 
 
 def check_snapshot(found: Found, endings: Sequence[str]) -> Section:
     section = Section("snapshot", Place(found.path))
-    case = _bare_case({"evidence": found.path}, found.content, endings)
-    section.add(checker(case) for checker in _OF_A_SNAPSHOT)
+    evidence = _bare_evidence({"evidence": found.path}, found.content, endings)
+    section.add(checker(evidence) for checker in _OF_A_SNAPSHOT)
     section.skip("it needs the record and the state", *_OF_A_STATE)
     section.skip(NEEDS_A_PANE, *_LIVE)
     return section
@@ -99,10 +110,12 @@ def of_a_settled_dispatch(found: Found, name: str) -> Section:
     return section
 
 
-def _bare_case(record: Json, saved: File | Absent | Unknown, endings: Sequence[str]) -> Case:
-    """A case with no state behind it. Only the checkers of the snapshot may see it."""
+def _bare_evidence(
+    record: Json, saved: File | Absent | Unknown, endings: Sequence[str]
+) -> FailedStart:
+    """A evidence with no state behind it. Only the checkers of the snapshot may see it."""
     nobody = Dispatch(id="", agent="", task="", role="", status="", sha256="")
-    return Case(record_of(record), nobody, saved, endings=tuple(endings))
+    return FailedStart(record_of(record), nobody, saved, endings=tuple(endings))
 
 
 def check_document(found: Found, locate: Locate) -> Section:
@@ -147,3 +160,56 @@ def _validated(found: Found, section: Section, state: LintedState | None = None)
         return None
     section.prove_unless(fits(found.kind), [])
     return document
+
+
+def check_pending(state: LintedState, config: str | None, tree: Tree) -> Iterator[Section]:
+    """Without `config`, each probe is held to the file that it was launched from, if it is here."""
+
+    @cache
+    def workers_in(path: str) -> dict[str, Json] | Refused:
+        try:
+            return load_workers(path, tree.locate)
+        except Refused as error:
+            return error
+
+    for index, row in enumerate(state.probes):
+        if row["status"] != "pending":
+            continue
+        section = Section("probe", state.probe_place(index), row["agent"])
+        original = os.path.join("/", row["config_path"])  # Never relative: see `Rooted`.
+        if row["kind"] not in PROBED_KINDS:
+            section.skip(not_supported(row["worker_kind"], row["kind"]), *PROBE.files)
+        elif not config and files.presence(original, tree.locate) is not True:
+            section.skip("it needs the config (--config)", *PROBE.files)
+        elif isinstance(workers := workers_in(config or original), Refused):
+            section.add(workers.refusals)
+            section.skip(BLOCKED, *PROBE.files)
+        else:
+            # A copy outside --root has no path to compare.
+            moved = config and os.path.isabs(config) and config != tree.canonical(original)
+            path = config if config and moved else row["config_path"]
+            section.add(PROBE.check_files(probe_of(row, path, workers.get(row["worker_kind"]))))
+        section.skip(NEEDS_A_PANE, *PROBE.pane, *PROBE.present)
+        yield section
+
+
+_BLANK = "DISPATCH"
+
+
+def tailor(section: Section, name: str | None, state: LintedState | None) -> None:
+    """With no state that has the dispatch, only its id is known, and not whose it is."""
+    if not (name and any(_BLANK in each.rule.help for each in section.refused)):
+        return
+    error = Refused(section.refused)
+    if state and name in state.content.dispatches:
+        from paneproof.dispatch import advice
+        from paneproof.dispatch.context import (
+            Context,  # A run with no findings loads no client of Herdr's.
+        )
+
+        with suppress(PaneproofError):  # No command would take such a path.
+            context = Context(state=state.path, config=os.devnull)
+            advice.tailor(error, context, name, is_ours=state.is_ours)
+    elif not name.startswith("-"):
+        error.rewrite_help(lambda help: help.replace(_BLANK, shlex.quote(name)))
+    section.refused = error.refusals

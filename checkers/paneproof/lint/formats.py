@@ -11,8 +11,7 @@ from paneproof.core.model import Json
 from paneproof.core.rules import RULES
 from paneproof.core.text import inert
 from paneproof.core.verdict import Place
-from paneproof.lint.report import Finding, Report
-from paneproof.lint.section import Section
+from paneproof.lint.report import Finding, Report, Section
 
 _IN_DETAIL = 3  # With more sections than this, `full` counts obligations and does not list them.
 _NO_LEAVE = "Lint sees no live pane, so this is not leave to close one."

@@ -1,25 +1,29 @@
 """Holds each receipt in a state to its seal, its archive and the rows around it."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 
 from msgspec import to_builtins
 
 from paneproof.core import rules
 from paneproof.core.errors import Refused
 from paneproof.core.model import ABSENT, File, Json, Look, Subject, Vacancy, digest
-from paneproof.core.verdict import Refusal, Unchecked
-from paneproof.dispatch.foreman.paths import our_folder
-from paneproof.dispatch.foreman.rows import pane_id_of, reconciliation_of
-from paneproof.dispatch.recovery.checks import dispatch, prompt, snapshot
-from paneproof.dispatch.recovery.gather import dispatch_of, gather
-from paneproof.dispatch.recovery.policy import FAILED_START
-from paneproof.dispatch.usage.evidence import row_digest
-from paneproof.dispatch.usage.policy import PROBE
+from paneproof.core.verdict import Place, Refusal, Unchecked
+from paneproof.dispatch.checks import prompt
+from paneproof.dispatch.checks.recorded import snapshot_is_unchanged
+from paneproof.dispatch.checks.screen import snapshot_shows_failure
+from paneproof.dispatch.checks.started import PROBE
+from paneproof.dispatch.foreman.gate import row_digest
+from paneproof.dispatch.foreman.paths import GATE_SUFFIX, HISTORY, our_folder
+from paneproof.dispatch.foreman.rows import RESOLUTION, pane_id_of, reconciliation_of
+from paneproof.dispatch.foreman.state import digests_in, segment_path
+from paneproof.dispatch.gather import dispatch_of, gather
+from paneproof.dispatch.policy import FAILED_START
 from paneproof.executor.archive import Archive, seal_of
-from paneproof.lint import advice, archives
-from paneproof.lint.section import BLOCKED, Section
-from paneproof.lint.state import LintedState
+from paneproof.lint import archives
+from paneproof.lint.evidence import tailor
+from paneproof.lint.report import BLOCKED, Section, fits
+from paneproof.lint.state import LintedSegment, LintedState
 
 _SEALED = Unchecked("receipt_is_sealed", "The receipt is as it was written")
 _CLOSURE = Unchecked("closure_is_sealed", "The closure is as it was written")
@@ -29,8 +33,8 @@ _POLICIES = {"bootstrap": ["bootstrap"], "probe": ["probe"], "launch": ["launch"
 _NO_ARCHIVE = "the receipt has no archive"
 # The foreman proves these too, and they need only files.
 _OF_THE_DRAFT = (
-    dispatch.snapshot_is_unchanged,
-    snapshot.snapshot_shows_failure,
+    snapshot_is_unchanged,
+    snapshot_shows_failure,
     prompt.draft_has_recorded_hash,
     prompt.metadata_is_the_tiers,
 )
@@ -94,7 +98,7 @@ class ReceiptChecks:
             )
         else:
             self._foremans(row, section)
-            advice.tailor(section, row["dispatch"], self._state)
+            tailor(section, row["dispatch"], self._state)
         return section
 
     def _probe(self, index: int, row: Json) -> Section:
@@ -140,13 +144,13 @@ class ReceiptChecks:
     def _foremans(self, row: Json, section: Section) -> None:
         """With no archive, only files that are still as they were can be checked."""
         try:
-            case = gather(self._content, row["input"]) if self._content.document else None
+            evidence = gather(self._content, row["input"]) if self._content.document else None
         except Refused as error:
-            case = None
+            evidence = None
             section.add([] if section.refused else error.refusals)
-        saved = case.snapshot if case else None
-        if case and isinstance(saved, File) and to_builtins(saved.digest) == row["evidence"]:
-            section.add(checker(case) for checker in _OF_THE_DRAFT)
+        saved = evidence.snapshot if evidence else None
+        if evidence and isinstance(saved, File) and to_builtins(saved.digest) == row["evidence"]:
+            section.add(checker(evidence) for checker in _OF_THE_DRAFT)
         else:
             section.skip("the snapshot is no longer at hand", *_OF_THE_DRAFT)
         rest = [each for each in FAILED_START.files if each not in _OF_THE_DRAFT]
@@ -247,3 +251,151 @@ def _holds(row: Json, expected: Json) -> bool:
 
 def _without(row: Json, *keys: str) -> Json:
     return {key: value for key, value in row.items() if key not in keys}
+
+
+_INTACT = Unchecked("segment_is_intact", "The segment is as it was written")
+_ONCE = Unchecked("dispatches_are_distinct", "No dispatch of the segment is anywhere else")
+_NOT_LOST = Unchecked("rows_are_the_states", "The state still has each row of this unlisted file")
+
+
+class History:
+    """A state with its history. Check each of its `digests` before asking where a name is."""
+
+    def __init__(self, state: LintedState) -> None:
+        self.state, self.digests = state, digests_in(state.content.document)
+        self.archives: set[str] = set()  # those that the receipts in history name
+        self._moved: dict[str, str] = {}  # the segment of each dispatch and probe
+        self._segment = lru_cache(maxsize=1)(self._load)
+
+    def check(self, digest: str) -> list[Section]:
+        """One section for the segment, and one for each of its receipts."""
+        section = Section("history", Place(segment_path(self.state.path, digest)))
+        try:
+            segment = self._segment(digest)
+        except Refused as error:
+            section.add(error.refusals)
+            self.state.damaged.add("history")
+            return [section]
+        section.prove_unless(_INTACT, [])
+        section.prove_unless(fits("history"), [])
+        flaw = "This dispatch is also in the state, or in another segment."
+        twice = (name for name in segment.content.dispatches if self.has(name))
+        section.prove_unless(
+            _ONCE, (Refusal(rules.FILE_INCONSISTENT, flaw, segment.row_place(n)) for n in twice)
+        )
+        self._moved |= dict.fromkeys(segment.names, digest)
+        receipts = ReceiptChecks(segment)
+        self.archives |= receipts.archives
+        return [section, *(check() for check in receipts.checks())]
+
+    def check_unlisted(self) -> list[Section]:
+        """A killed command can leave a segment that is not listed, but then no row is lost."""
+        listed = {f"{digest[:16]}.json" for digest in self.digests}
+        return [self._unlisted(name) for name in self.state.archive_names(HISTORY, but=listed)]
+
+    @property
+    def names(self) -> set[str]:
+        """Those of all dispatches and probes, wherever they are."""
+        return self.state.names | self._moved.keys()
+
+    def has(self, name: str) -> bool:
+        """Whether the state or its history has this dispatch or probe."""
+        return name in self.state.names or name in self._moved
+
+    def digest_of(self, name: str) -> str:
+        """The segment that holds this dispatch or probe, or "" if none does."""
+        return "" if name in self.state.names else self._moved.get(name, "")
+
+    def holder(self, name: str) -> LintedState:
+        """The segment that holds this dispatch or probe, or else the state."""
+        try:
+            return self._segment(digest) if (digest := self.digest_of(name)) else self.state
+        except Refused:  # It has changed since it was checked.
+            return self.state
+
+    def _load(self, digest: str) -> LintedSegment:
+        return LintedSegment(self.state, digest)
+
+    def _unlisted(self, name: str) -> Section:
+        section = Section("history", Place(segment_path(self.state.path, name)))
+        try:
+            lost = sorted(n for n in self._load(name[:16]).names if not self.has(n))
+        except Refused as error:
+            section.add(error.refusals)
+            return section
+        if self.state.damaged:
+            section.skip("the state is damaged", _NOT_LOST)
+        else:
+            message = f"The state does not list this segment, and lacks {len(lost)} of its rows."
+            refusal = Refusal(rules.RECEIPT_ALTERED, message, section.place)
+            section.prove_unless(_NOT_LOST, [refusal] if lost else [])
+        return section
+
+
+def _sent_a_close(row: Json) -> bool:
+    return (row["closure"] or {}).get("replayed") is False
+
+
+class UnnamedArchives:
+    def __init__(self, history: History) -> None:
+        self._history, self._state = history, history.state
+
+    def checks(self, named: set[str]) -> list[Callable[[], Section]]:
+        """One for each archive that neither these names nor a receipt in history account for."""
+        unnamed = self._state.archive_names(but=named | self._history.archives)
+        return [partial(self._check, name) for name in unnamed]
+
+    def _check(self, name: str) -> Section:
+        path = our_folder(self._state.path, name)
+        section = Section("archive", Place(path))
+        archive = archives.verify(path, None, section, self._state.locate)
+        lost: dict[str, Callable[[Archive], Place | None]] = {
+            "bootstrap": self._outcome,
+            "probe": self._probe,
+            "launch": self._launch,
+            "unused": self._launch,
+            "pane": lambda _: None,
+            "sleep": lambda _: None,
+        }
+        if archive and not self._state.damaged and (at := lost[archive.document["job"]](archive)):
+            message = f"The receipt of the archive {name} is gone, or no longer names it."
+            section.add([Refusal(rules.RECEIPT_ALTERED, message, at)])
+        return section
+
+    def _outcome(self, archive: Archive) -> Place | None:
+        name, at = archive.evidence.dispatch.id, archive.document.get("outcome", {}).get("at")
+        state = self._history.holder(name)
+        outcomes = state.content.outcomes_of[name]
+        if row := next((each for each in outcomes if each["at"] == at), None):
+            # If the foreman began it, we may have stopped between the archive and the receipt.
+            ours = archive.evidence.outcome is None or _sent_a_close(row)
+            return state.outcome_place(row) if ours and not is_sealed(row) else None
+        if outcomes:
+            return None
+        if name not in state.content.dispatches:
+            return Place(state.path)
+        reconciled = state.content.dispatches[name].get("reconciliation") or {}
+        resolved = state.content.supervision.members.get(name, {}).get("resolution") or {}
+        ended = reconciled.get("observed_state") == "absent"
+        ended = ended or resolved.get("outcome", "").startswith(RESOLUTION)
+        return state.row_place(name) if ended else None
+
+    def _probe(self, archive: Archive) -> Place | None:
+        if archive.evidence.watched:
+            return None  # `measure` closed it, and only a retained probe gets a row.
+        state = self._history.holder(agent := archive.look.subject.agent)
+        if (index := state.gated.get(agent)) is None:
+            return Place(state.path + GATE_SUFFIX)
+        row = state.probes[index]
+        # After a close by hand the foreman seals nothing, nor did the writer of version 1.
+        always_sealed = state.is_ours and archive.document["schema_version"] > 1
+        had_a_seal = _sent_a_close(row) or (always_sealed and row["closure"])
+        return state.probe_place(index) if had_a_seal and not is_sealed(row) else None
+
+    def _launch(self, archive: Archive) -> Place | None:
+        if not archive.evidence.dispatched:
+            return None
+        state = self._history.holder(name := archive.look.subject.agent)
+        if not (row := state.content.dispatches.get(name)):
+            return Place(state.path)
+        return state.row_place(name) if row["status"] == "not_sent" and not is_launch(row) else None

@@ -2,26 +2,143 @@
 
 import json
 import os
+import re
+from bisect import bisect_right
 from collections import Counter, defaultdict
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache, cached_property
+from typing import NamedTuple
 
 from paneproof.core import rules
 from paneproof.core.model import File
 from paneproof.core.rules import Rule
-from paneproof.core.text import redacted
-from paneproof.core.verdict import Place
+from paneproof.core.text import inert, redacted
+from paneproof.core.verdict import Checker, Place, Proof, Refusal, Unchecked, Verdict
 from paneproof.host import files
-from paneproof.lint.section import Section
-from paneproof.lint.tree import Tree
-
-if TYPE_CHECKING:
-    from paneproof.lint.excerpts import Excerpt
+from paneproof.lint.files import Tree
+from paneproof.screen import escapes
+from paneproof.screen.flat import width
 
 # These point to text that may have been typed, and so could be a password.
 _NEVER_QUOTED = {
     rule.code
     for rule in (rules.SHELL_USED, rules.TEXT_TYPED, rules.LINE_UNCLEAR, rules.UNKNOWN_ESCAPE)
 }
+
+
+NEEDS_A_PANE = "it needs the live pane"
+NEEDS_A_STATE = "it needs the state (--state)"
+BLOCKED = "its evidence is missing or was refused"
+
+_shared = cache(Unchecked)  # Thousands of receipts have the same obligations.
+
+
+class Section:
+    """What was proved, refused and left unchecked of one file, record or receipt."""
+
+    def __init__(self, kind: str, place: Place, subject: str | None = None) -> None:
+        self.kind, self.place, self.subject = kind, place, subject
+        self.proved: list[tuple[str, str]] = []  # an obligation and its claim
+        self.refused: list[Refusal] = []
+        self.unchecked: dict[str, list[Unchecked]] = {}  # by the reason
+        self.snapshot: File | None = None  # an archive's copy, which refusals may point into
+
+    def add(self, verdicts: Iterable[Verdict]) -> None:
+        for verdict in verdicts:
+            if isinstance(verdict, Proof):
+                self.proved.append(_shared(verdict.obligation, verdict.claim))
+            elif isinstance(verdict, Refusal):
+                self.refused.append(verdict)
+            else:
+                self.skip(BLOCKED, verdict)
+
+    def prove_unless(self, obligation: Unchecked, refusals: Iterable[Refusal]) -> None:
+        """One of lint's own obligations, which is proved unless there are refusals."""
+        if found := list(refusals):
+            self.refused += found
+        else:
+            self.proved.append(obligation)
+
+    def refuse(self, rule: Rule, message: str) -> None:
+        self.refused.append(Refusal(rule, message, self.place))
+
+    def skip(self, why: str, *obligations: Checker[...] | Unchecked) -> None:
+        for each in obligations:
+            unchecked = each.unchecked if isinstance(each, Checker) else each
+            self.unchecked.setdefault(why, []).append(_shared(*unchecked))
+
+
+def fits(kind: str) -> Unchecked:
+    return Unchecked(f"{kind.replace('-', '_')}_is_valid", f"The {kind} file fits its schema")
+
+
+_BEFORE, _AFTER = 100, 60  # characters shown around the place
+_CONTEXT = 4096  # characters read around it, so that a cut hides no secret's name
+_BETWEEN = re.compile(r"[\s,:]*")
+_DECODER = json.JSONDecoder()
+
+
+class Excerpt(NamedTuple):
+    line: int
+    text: str
+    caret: int  # the cells before the place
+
+
+class Source:
+    """The text of one file."""
+
+    def __init__(self, content: bytes) -> None:
+        self._text = content.decode("utf-8-sig", errors="replace")
+        self._children: dict[int, dict[str, tuple[int, int]]] = {}
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer(r"\r\n?|\n", self._text))]
+
+    def position(self, pointer: str) -> tuple[int, int] | None:
+        """The line and column at which a JSON pointer's key, or its item, begins."""
+        start = value = len(self._text) - len(self._text.lstrip())
+        try:
+            for step in pointer.split("/")[1:]:
+                if value not in self._children:
+                    self._children[value] = self._scan(value)
+                start, value = self._children[value][step.replace("~1", "/").replace("~0", "~")]
+        except (LookupError, ValueError, RecursionError):  # It has changed since it was checked.
+            return None
+        line = bisect_right(self._starts, start)
+        return line, start - self._starts[line - 1] + 1
+
+    def _scan(self, opening: int) -> dict[str, tuple[int, int]]:
+        """Where each member of an object or array begins, and where its value does."""
+        children: dict[str, tuple[int, int]] = {}
+        at = self._skip(opening + 1)
+        while self._text[at] not in "]}":
+            start, key = at, str(len(children))
+            if self._text[opening] == "{":
+                key, at = _DECODER.raw_decode(self._text, at)
+                at = self._skip(at)
+            children[str(key)] = start, at
+            at = self._skip(_DECODER.raw_decode(self._text, at)[1])
+        return children
+
+    def _skip(self, at: int) -> int:
+        match = _BETWEEN.match(self._text, at)
+        return match.end() if match else at
+
+    def excerpt(self, line: int, column: int) -> Excerpt | None:
+        if line > len(self._starts):
+            return None
+        start, end = [*self._starts[line - 1 : line + 1], len(self._text)][:2]
+        skipped = max(0, column - 1 - _CONTEXT)
+        text = self._text[start + skipped : min(end, start + column + _CONTEXT)].rstrip("\r\n")
+        with suppress(escapes.UnknownEscape):  # A snapshot's columns count visible characters.
+            text = escapes.strip(text)
+        at = len(redacted(text[: column - 1 - skipped]))
+        text = redacted(text)
+        before = ("…" if at > _BEFORE else "") + inert(text[max(0, at - _BEFORE) : at])
+        after = inert(text[at : at + _AFTER]) + ("…" if text[at + _AFTER :] else "")
+        return Excerpt(line, before + after, width(before))
 
 
 class Finding(NamedTuple):
@@ -32,7 +149,7 @@ class Finding(NamedTuple):
     place: Place
     subject: str | None
     fingerprint: str
-    excerpt: "Excerpt | None" = None
+    excerpt: Excerpt | None = None
 
 
 class Report:
@@ -82,7 +199,6 @@ def _fingerprint(rule: Rule, place: Place, subject: str | None, seen: Counter[st
 def _with_excerpts(
     findings: list[Finding], path: str, archived: File | None, tree: Tree
 ) -> list[Finding]:
-    from paneproof.lint.excerpts import Source
 
     if not any(each.place.line or each.place.pointer is not None for each in findings):
         return findings

@@ -9,14 +9,12 @@ from typing import Any
 from paneproof.core import rules
 from paneproof.core.verdict import Place, Refusal
 from paneproof.host import files
-from paneproof.lint import advice, archives, evidence, gate
-from paneproof.lint.history import History
-from paneproof.lint.kinds import Found, closed_pane_of, dispatch_folder_of, identify, state_of
-from paneproof.lint.receipts import ReceiptChecks
-from paneproof.lint.section import Section
+from paneproof.lint import archives, evidence
+from paneproof.lint.evidence import check_pending, tailor
+from paneproof.lint.files import Found, Tree, closed_pane_of, dispatch_folder_of, identify, state_of
+from paneproof.lint.receipts import History, ReceiptChecks, UnnamedArchives
+from paneproof.lint.report import Section
 from paneproof.lint.state import LintedState
-from paneproof.lint.tree import Tree
-from paneproof.lint.unnamed_archives import UnnamedArchives
 
 Track = Callable[[Sequence[Any], str], Iterable[Any]]  # wraps a long loop, to show its progress
 
@@ -133,7 +131,7 @@ class _Run:
                 self.sections.append(evidence.of_a_settled_dispatch(found, name))
                 continue
             section = evidence.check_record(found, state, self.tree.locate, self.endings)
-            advice.tailor(section, name, state)
+            tailor(section, name, state)
             self.sections.append(section)
             if section.proved:  # It is valid, so the files that it names have had their checks.
                 self._drop(found.content["evidence"], "snapshot")
@@ -154,7 +152,7 @@ class _Run:
                 archives.verify(found.path, None, section, self.tree.locate)
             else:
                 section = evidence.check_document(found, self.tree.locate)
-                advice.tailor(section, evidence.dispatch_of(found), self._folder_of(path)[1])
+                tailor(section, evidence.dispatch_of(found), self._folder_of(path)[1])
             self.sections.append(section)
 
     def _snapshot(self, path: str, found: Found) -> Section:
@@ -167,7 +165,7 @@ class _Run:
             if is_moved or (row and not state.content.is_unsettled(row)):
                 return evidence.of_a_settled_dispatch(found, name)
         section = evidence.check_snapshot(found, self.endings)
-        advice.tailor(section, name, state)
+        tailor(section, name, state)
         return section
 
     def _folder_of(self, path: str) -> tuple[str | None, LintedState | None]:
@@ -180,7 +178,7 @@ class _Run:
         for history in self.states.values():
             state, receipts = history.state, ReceiptChecks(history.state, history.holder)
             self.sections += [state.section] if state.exists else []
-            self.sections += gate.check_pending(state, config, self.tree)
+            self.sections += check_pending(state, config, self.tree)
             checks += receipts.checks() + UnnamedArchives(history).checks(receipts.archives)
         self.sections += [check() for check in self.track(checks, "Receipts")]
 

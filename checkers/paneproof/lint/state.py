@@ -8,15 +8,15 @@ from paneproof.core import rules
 from paneproof.core.errors import Refused
 from paneproof.core.model import ABSENT, Absent, Json
 from paneproof.core.verdict import Place, Refusal, Unchecked, Verdict
-from paneproof.dispatch.foreman import consistency, history, ownership
+from paneproof.dispatch.checks.evidence import FailedStart
+from paneproof.dispatch.foreman import consistency
 from paneproof.dispatch.foreman.paths import our_folder
-from paneproof.dispatch.foreman.state import State, Supervision
-from paneproof.dispatch.recovery.case import Case
+from paneproof.dispatch.foreman.state import State, Supervision, is_ours, load_segment, segment_path
 from paneproof.executor.archive import ARCHIVE_NAME
 from paneproof.host import documents, files
 from paneproof.host.files import Locate
-from paneproof.lint.kinds import SIDECARS
-from paneproof.lint.section import Section, fits
+from paneproof.lint.files import SIDECARS
+from paneproof.lint.report import Section, fits
 
 _BOUND = Unchecked("state_is_in_place", "The supervision file is bound to this state")
 _OF_THE_ROW = (
@@ -57,7 +57,7 @@ class LintedState:
 
     @cached_property
     def is_ours(self) -> bool:
-        return bool(self.content.document) and ownership.is_ours(self.content)
+        return bool(self.content.document) and is_ours(self.content)
 
     @cached_property
     def names(self) -> set[str]:
@@ -111,11 +111,11 @@ class LintedState:
     def _place(self, kind: str, pointer: str) -> Place:
         return Place(self.path + SIDECARS.get(kind, ""), pointer=pointer)
 
-    def placed(self, verdict: Verdict, case: Case) -> Verdict:
+    def placed(self, verdict: Verdict, evidence: FailedStart) -> Verdict:
         """Checkers see rows and not files, so it falls to lint to say where a row is."""
         if not isinstance(verdict, Refusal) or verdict.place:
             return verdict
-        name = case.dispatch.id
+        name = evidence.dispatch.id
         if verdict.rule in _OF_THE_ROW:
             return verdict._replace(place=self.row_place(name))
         if verdict.rule in _OF_THE_MEMBER:
@@ -141,9 +141,9 @@ class LintedSegment(LintedState):
 
     def __init__(self, state: LintedState, digest: str) -> None:
         self.path, self.locate, self.is_ours = state.path, state.locate, state.is_ours
-        self._file = history.segment_path(self.path, digest)
+        self._file = segment_path(self.path, digest)
         self.section, self.damaged = Section("history", Place(self._file)), set()
-        segment = history.load_segment(self.path, digest, self.locate)
+        segment = load_segment(self.path, digest, self.locate)
         self.content = State.of_segment(self.path, segment, self.locate)
         self.probes = segment["probes"]["records"]
 

@@ -9,13 +9,15 @@ from itertools import chain
 from paneproof import agents
 from paneproof.core import rules
 from paneproof.core.errors import PaneproofError, Refused
-from paneproof.core.model import ABSENT, Json
+from paneproof.core.model import ABSENT, Json, Root, Session, Subject, digest
 from paneproof.core.text import quoted
 from paneproof.core.verdict import Refusal
-from paneproof.dispatch.foreman import history
+from paneproof.dispatch.checks.started import Probe, UnusedPane
+from paneproof.dispatch.foreman import config
 from paneproof.dispatch.foreman.config import not_supported
 from paneproof.dispatch.foreman.paths import GATE_SUFFIX, our_folder
-from paneproof.dispatch.foreman.state import load_shared
+from paneproof.dispatch.foreman.rows import optional
+from paneproof.dispatch.foreman.state import load_shared, segments_naming
 from paneproof.host import writer
 from paneproof.host.files import Locate, as_given
 
@@ -96,7 +98,7 @@ class Gate:
 
     def _in_history(self, agent: str) -> Iterator[Json]:
         if (state := load_shared("state", self._state_path)) is not ABSENT:
-            for segment in history.segments_naming(self._state_path, state, agent):
+            for segment in segments_naming(self._state_path, state, agent):
                 yield from segment["probes"]["records"]
 
     def blocker_of(self, worker: Json) -> Json | None:
@@ -137,3 +139,41 @@ class Gate:
 
     def _note_path(self, note: Json) -> str:
         return os.path.join(self._notes, os.path.basename(note["agent"]) + ".json")
+
+
+def probe_of(row: Json, config_path: str, worker: Json | None, *, watched: bool = False) -> Probe:
+    """`worker` is the row's worker kind as the config at `config_path` has it now."""
+    ours, process, tier = row.get("paneproof", {}), row["process"], row["tier"]
+    spellings = (config.our_arguments, config.foremans_arguments)
+    return Probe(
+        subject=Subject(row["agent"], row["pane_id"]),
+        kind=row["kind"],
+        model=tier["model"],
+        pid=int(process["pid"]),
+        argv=tuple(process["argv"]) if "argv" in process else None,
+        tier_arguments=tuple(tuple(spell(worker, tier)) for spell in spellings if worker),
+        shell=optional(Root, ours.get("shell")),
+        session=optional(Session, row["native"] or row.get("startup_native")),
+        markers=config.markers_of(worker) if worker else None,
+        watched=watched,
+        worker_kind=row["worker_kind"],
+        config_path_then=row["config_path"],
+        config_path_now=config_path,
+        config_sha256_then=row["config_sha256"],
+        config_sha256_now=digest(worker) if worker and worker["kind"] == row["kind"] else None,
+        transcript=ours.get("transcript"),
+        dispatched=False,
+        row_sha256=row_digest(row),
+    )
+
+
+def row_digest(row: Json) -> str:
+    """The digest of all in a probe's row that its close does not change."""
+    return digest({key: row[key] for key in row.keys() - {"status", "closure", "paneproof"}})
+
+
+def unused_pane_of(note: Json, pane_id: str) -> UnusedPane:
+    """A probe whose process was never bound. With no pane on record or in Herdr, the id is ""."""
+    ours, subject = note["paneproof"], Subject(note["agent"], pane_id)
+    shell, idle_screen = optional(Root, ours.get("shell")), ours.get("idle_screen")
+    return UnusedPane(subject, note["kind"], shell, idle_screen, watched=False, dispatched=False)

@@ -13,11 +13,19 @@ from contextlib import suppress
 
 from paneproof.core.errors import Refused
 from paneproof.core.model import ABSENT, Json, Unknown, sha256
-from paneproof.dispatch.foreman import history, ownership, rows
+from paneproof.dispatch.checks.shared import Trace, survivor
+from paneproof.dispatch.foreman import rows
 from paneproof.dispatch.foreman.gate import Gate, load_gate
 from paneproof.dispatch.foreman.paths import BOOTSTRAP_SUFFIX, GATE_SUFFIX, SUPERVISION_SUFFIX
-from paneproof.dispatch.foreman.state import LiveState, State, load_shared
-from paneproof.dispatch.gone import Trace, survivor
+from paneproof.dispatch.foreman.state import (
+    LiveState,
+    State,
+    is_ours,
+    load_segment,
+    load_shared,
+    new_supervision,
+    segment_path,
+)
 from paneproof.host import locks, processes, writer
 
 KEPT = 100  # the latest finished dispatches, and the latest closed probes, stay where they are
@@ -30,7 +38,7 @@ def slim(state_path: str) -> None:
         state, gate = LiveState(state_path), load_gate(state_path)[0]
     except Refused:
         return
-    if not ownership.is_ours(state):
+    if not is_ours(state):
         return
     if _unswept(state.document):
         _drop_moved_rows(state_path, state.document)
@@ -108,7 +116,7 @@ def _save(
     segment = {
         "schema_version": 1,
         "state": {"assignments": assignments, "recovery": recovery},
-        "supervision": ownership.new_supervision(state.path)
+        "supervision": new_supervision(state.path)
         | {"members": [members[name] for name in names if name in members]},
         "bootstrap": {
             "schema_version": 1,
@@ -118,7 +126,7 @@ def _save(
         "probes": {"schema_version": 3, "records": probes},
     }
     digest = sha256(content := json.dumps(segment, separators=(",", ":")).encode() + b"\n")
-    writer.write(history.segment_path(state.path, digest), content)
+    writer.write(segment_path(state.path, digest), content)
     counts = {"assignments": len(assignments), "events": len(events)}
     return {"sha256": digest, **counts, "unswept": True}
 
@@ -133,7 +141,7 @@ def _drop_moved_rows(state_path: str, document: Json) -> None:
     for entry in _unswept(document):
         del entry["unswept"]
         with suppress(Refused):  # Lint reports the segment, and what is left of its rows stays.
-            segment = history.load_segment(state_path, entry["sha256"])
+            segment = load_segment(state_path, entry["sha256"])
             names |= {row["id"] for row in segment["state"]["recovery"]["dispatches"]}
             agents |= {row["agent"] for row in segment["probes"]["records"]}
     _drop("bootstrap", state_path + BOOTSTRAP_SUFFIX, ("origins", "outcomes"), "dispatch", names)

@@ -1,18 +1,26 @@
 """Reads a state and the two files beside it that describe its dispatches."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
+import msgspec
+
 from paneproof.core import rules
-from paneproof.core.errors import Refused
-from paneproof.core.model import ABSENT, Absent, Json
+from paneproof.core.errors import PaneproofError, Refused
+from paneproof.core.model import ABSENT, Absent, File, Json, sha256
 from paneproof.core.text import quoted
 from paneproof.core.verdict import Place, Refusal
-from paneproof.dispatch.foreman import consistency, history, rows
-from paneproof.dispatch.foreman.paths import BOOTSTRAP_SUFFIX, SUPERVISION_SUFFIX
-from paneproof.host import documents, files
+from paneproof.dispatch.foreman import consistency, paths, rows
+from paneproof.dispatch.foreman.paths import (
+    BOOTSTRAP_SUFFIX,
+    HISTORY,
+    SUPERVISION_SUFFIX,
+    our_folder,
+)
+from paneproof.host import documents, files, schema
 from paneproof.host.files import Locate, as_given
 
 
@@ -180,7 +188,7 @@ class LiveState(State):
     def dispatch(self, name: str) -> Json:
         """One that is in history is brought back, to be read. It is in none of the documents."""
         if name not in self.dispatches:
-            for segment in history.segments_naming(self.path, self.document, name):
+            for segment in segments_naming(self.path, self.document, name):
                 old = State.of_segment(self.path, segment)
                 if name in old.dispatches:
                     self._recall(old, old.dispatches[name])
@@ -208,3 +216,112 @@ class LiveState(State):
 def _is_launch_of(origin: Json, dispatch: Json) -> bool:
     launch = rows.pane_id_of(dispatch), rows.verified_of(dispatch)
     return (origin["pane_id"], origin["process"]) == launch
+
+
+_PARTS = ("state", "supervision", "bootstrap", "probes")  # each in the shape of that file
+
+
+def digests_in(state: Json) -> list[str]:
+    """The digest of each of the state's segments, the oldest first."""
+    return [each["sha256"] for each in state.get("paneproof", {}).get("history", [])]
+
+
+def segment_path(state_path: str, digest: str) -> str:
+    return our_folder(state_path, HISTORY, f"{digest[:16]}.json")
+
+
+def load_segment(state_path: str, digest: str, locate: Locate = as_given) -> Json:
+    """Raises `Refused` unless the segment is there, and its digest starts with this one."""
+    return _parsed(_read(state_path, digest, locate), digest)
+
+
+def segments_naming(state_path: str, state: Json, name: str) -> Iterator[Json]:
+    """Each segment in which this name occurs, the latest first. No other is parsed.
+
+    If the caller reads on to the end, a segment that is missing or damaged raises `Refused`,
+    since it may be the one that was wanted.
+    """
+    spelled, flaws = json.dumps(name).encode(), []
+    for digest in reversed(digests_in(state)):
+        try:
+            if spelled in (file := _read(state_path, digest, as_given)).content:
+                yield _parsed(file, digest)
+        except Refused as error:
+            flaws += error.refusals
+    if flaws:
+        raise Refused(flaws[:1], "state_error")
+
+
+def _read(state_path: str, digest: str, locate: Locate) -> File:
+    path = segment_path(state_path, digest)
+    try:
+        return files.require(path, files.LARGE_LIMIT, locate)
+    except Refused as error:
+        message = f"{error.message} It holds a part of the state's history."
+        raise Refused([Refusal(rules.ARCHIVE_MISSING, message, Place(path))]) from None
+
+
+def _parsed(file: File, digest: str) -> Json:
+    if not sha256(file.content).startswith(digest):
+        message = f"{file.path} no longer has the digest that it was saved with."
+        raise Refused([Refusal(rules.ARCHIVE_ALTERED, message, Place(file.path))])
+    segment = documents.load("history", file)
+    for part in _PARTS:
+        for refusal in schema.mismatches(part, segment[part], f"{file.path}#/{part}"):
+            raise Refused([refusal._replace(place=Place(file.path, pointer=f"/{part}"))])
+    return segment
+
+
+_STAMP = {"paneproof": {"schema_version": 1}}
+# A foreman upgrades an older store and refuses a newer one. This is the first with worker kinds.
+_OLDEST_STORE = 15
+_COLLECTIONS = (
+    *("checkpoints", "plans", "dispatches", "context_permissions", "events", "hand_clearances"),
+    *("historical_attempts", "role_clearances", "delivery_recoveries", "refusal_authorizations"),
+    *("diagnoses", "legacy_ruling_recoveries", "approaches"),
+)
+
+
+class _HasOurKey(msgspec.Struct):
+    paneproof: Json
+
+
+def may_be_ours(path: str) -> bool:
+    """This only skims the file, so that a large state of the foreman's is not loaded twice."""
+    try:
+        msgspec.json.decode(files.require(path, files.LARGE_LIMIT).content, type=_HasOurKey)
+    except (Refused, ValueError, RecursionError):
+        return False
+    return True
+
+
+def new_state(path: str) -> Json:
+    """An empty state. In the foreman's home it is the foreman's."""
+    recovery = {"schema_version": _OLDEST_STORE, "tasks": {}} | {name: [] for name in _COLLECTIONS}
+    state = {"schema_version": 11, "snapshots": [], "assignments": [], "recovery": recovery}
+    in_its_home = path == paths.canonical(paths.default("state", "foreman"))
+    return state | {"specialist_assessments": []} | ({} if in_its_home else _STAMP)
+
+
+def new_supervision(state_path: str) -> Json:
+    arrays = ("members", "events", "acknowledgements", "holds", "watchers")
+    head = {"schema_version": 1, "state_path": state_path, "binding": None}
+    return head | {name: [] for name in arrays} | _STAMP
+
+
+def is_ours(state: State) -> bool:
+    """A state that `measure` began stops being ours once the foreman has used it."""
+    document = state.document or new_state(state.path)
+    if not ("recovery" in document and "paneproof" in document):
+        return False
+    return all(
+        "paneproof" in row
+        for row in (*state.dispatches.values(), state.supervision.document or _STAMP)
+    )
+
+
+def require_ours(state: State, instead: str) -> None:
+    """Raise for the foreman's state, saying what to do `instead`."""
+    if not is_ours(state):
+        message = f"{state.path} is the foreman's state. {instead}"
+        raise PaneproofError("usage_error", message)

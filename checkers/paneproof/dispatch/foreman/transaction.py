@@ -1,14 +1,16 @@
 """The locks that a command holds while it changes a state."""
 
+import fcntl
 import os
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 from paneproof.core.errors import PaneproofError
-from paneproof.dispatch.foreman.ownership import may_be_ours
-from paneproof.dispatch.foreman.paths import Paths, is_in_use
-from paneproof.host import locks
+from paneproof.core.model import sha256
+from paneproof.dispatch.foreman.paths import Paths, is_in_use, our_folder
+from paneproof.dispatch.foreman.state import may_be_ours
+from paneproof.host import locks, writer
 from paneproof.host.folders import root
 
 _LONGEST_WAIT = 120.0  # seconds
@@ -60,3 +62,33 @@ def _last_write(path: str) -> int | None:
         return os.stat(path).st_mtime_ns
     except OSError:
         return None
+
+
+@contextmanager
+def announced(state_path: str, name: str) -> Iterator[None]:
+    """Enter this before the name is saved. Raises if another command is running under it."""
+    path = _path(state_path, name)
+    if not os.path.exists(path):
+        writer.write(path, b"")
+    with locks.exclusive(path.removesuffix(".lock")):
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                os.unlink(path)
+
+
+def is_running(state_path: str, name: str) -> bool:
+    path = _path(state_path, name)
+    try:
+        with open(path, "rb", opener=lambda at, flags: os.open(at, flags | os.O_NONBLOCK)) as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        # A lock that cannot be examined may be held.
+        return not isinstance(error, FileNotFoundError | NotADirectoryError)
+    return False
+
+
+def _path(state_path: str, name: str) -> str:
+    """A name can hold any character."""
+    return our_folder(state_path, "running", f"{sha256(name.encode())[:16]}.lock")

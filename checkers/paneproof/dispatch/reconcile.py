@@ -1,0 +1,364 @@
+"""`reconcile-bootstrap`: prove, record, close, and record again.
+
+Each step runs for all records before the next begins, so a batch rewrites each file once. Each
+step also skips what an earlier run has done, so the same records finish the job after a crash.
+"""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from msgspec import to_builtins
+
+from paneproof.core import rules
+from paneproof.core.errors import HerdrError, PaneproofError, Refused
+from paneproof.core.model import File, Json, Look, Observation, Terms, sha256
+from paneproof.core.policy import Clearance
+from paneproof.core.verdict import Place, Proof, Refusal, refusals_in
+from paneproof.dispatch import advice
+from paneproof.dispatch.checks.evidence import FailedStart, OriginArchive
+from paneproof.dispatch.checks.origin import recorded_pids
+from paneproof.dispatch.checks.recorded import pending_events
+from paneproof.dispatch.context import BY_NAME, Context, preview
+from paneproof.dispatch.foreman import rows
+from paneproof.dispatch.foreman.paths import BOOTSTRAP_SUFFIX, SUPERVISION_SUFFIX
+from paneproof.dispatch.foreman.state import LiveState, Supervision, is_ours
+from paneproof.dispatch.foreman.transaction import transaction
+from paneproof.dispatch.gather import gather
+from paneproof.dispatch.policy import FAILED_START
+from paneproof.executor import protocol as executor
+from paneproof.executor.acts import CLOSE
+from paneproof.executor.archive import seal
+from paneproof.executor.desk import StrPath
+from paneproof.executor.protocol import Progress, Report, Request
+from paneproof.host import locks, writer
+from paneproof.screen.escapes import UnknownEscape, strip
+
+_REDRAW_SECONDS = 0.5
+PANE_IS_CLOSED = "the pane is closed"  # one of the steps under an error's `done`
+
+
+class Result(NamedTuple):
+    """What became of the record at the path `record`: a `receipt` or an `error`, never both."""
+
+    record: str
+    receipt: Json | None
+    error: PaneproofError | None
+    proofs: tuple[Proof, ...]  # empty after an error, and for a replay
+
+    def as_json(self) -> Json:
+        return self.error.as_json() | {"record": self.record} if self.error else self.receipt or {}
+
+
+def reconcile_bootstrap(
+    records: StrPath | Iterable[StrPath],
+    context: Context | None = None,
+    *,
+    dry_run: bool = False,
+    prompt_endings: Sequence[str] = (),
+) -> list[Result]:
+    """Prove and close the pane of each record. One record's failure does not stop the rest.
+
+    Raises `PaneproofError` only for what concerns them all, such as a held lock.
+    """
+    context = Context.for_one_job(context)
+    paths = [records] if isinstance(records, str | os.PathLike) else records
+    recoveries = [_Recovery(os.fspath(path), BY_NAME) for path in paths]
+    with transaction(context.paths, dry_run=dry_run):
+        return _run(context, recoveries, prompt_endings, dry_run)
+
+
+def reconcile_records(
+    context: Context, records: dict[str, Json], terms: dict[str, Terms], *, dry_run: bool
+) -> list[Result]:
+    """The same, for records that are at hand, by their paths. The caller holds the state's lock."""
+    return _run(
+        context, [_Recovery(path, terms[path], records[path]) for path in records], (), dry_run
+    )
+
+
+def _run(
+    context: Context, recoveries: list["_Recovery"], endings: Sequence[str], dry_run: bool
+) -> list[Result]:
+    waiting = recoveries
+    while waiting:
+        waiting = _Steps(context, endings, dry_run).run(waiting)
+    return [recovery.result() for recovery in recoveries]
+
+
+def prove(context: Context, evidence: FailedStart) -> Clearance[FailedStart]:
+    """Look at the pane and run every checker, or raise with all that is wrong."""
+    _require_a_pane(evidence)
+    request = Request(
+        FAILED_START,
+        evidence.subject,
+        BY_NAME,
+        lambda _: evidence,
+        recorded_pids(evidence),
+        _retry_seconds,
+    )
+    try:
+        return executor.prove(context.herdr, request)
+    except HerdrError as fault:
+        raise _most_telling(fault, evidence) from fault
+
+
+def _retry_seconds(look: Observation, refusals: Sequence[Refusal]) -> float:
+    """A shell wakes for a moment whenever it draws its prompt again."""
+    return _REDRAW_SECONDS if all(each.rule is rules.SHELL_BUSY for each in refusals) else 0
+
+
+def _require_a_pane(evidence: FailedStart) -> None:
+    if not evidence.subject.pane_id:
+        raise Refused(FAILED_START.check_files(evidence))
+
+
+def _most_telling(error: PaneproofError, evidence: FailedStart) -> PaneproofError:
+    """Trying again cannot mend a refusal of the files, so that comes before a fault of Herdr's."""
+    verdicts = FAILED_START.check_files(evidence) if isinstance(error, HerdrError) else []
+    return Refused(verdicts) if refusals_in(verdicts) else error
+
+
+class _Recovery:
+    """One record on its way through the steps."""
+
+    dispatch: Json
+    evidence: FailedStart
+    request: Request[FailedStart]
+    outcome: Json
+    closed_now = False
+
+    def __init__(self, path: str, terms: Terms, record: Json | None = None) -> None:
+        self.path, self.terms, self.record = path, terms, record or {}
+        self.receipt: Json | None = None
+        self.error: PaneproofError | None = None
+        self.proofs: tuple[Proof, ...] = ()
+        self.done: list[str] = []  # what is recorded so far, for the error message
+
+    def result(self) -> Result:
+        return Result(self.path, self.receipt, self.error, () if self.error else self.proofs)
+
+    def finish(self, outcome: Json) -> None:
+        stated = {"outcome": "not_sent", "retry_authorized": False, "history_preserved": True}
+        self.receipt = outcome | stated
+
+
+class _Steps:
+    bootstrap_receipt: Json  # of the bootstrap file as the bookkeeping wrote it
+
+    def __init__(self, context: Context, endings: Sequence[str], dry_run: bool) -> None:
+        self.context, self.endings, self.dry_run = context, endings, dry_run
+        self.state = LiveState(context.paths.state)
+        self.bootstrap_path = self.state.path + BOOTSTRAP_SUFFIX
+        self.open: list[_Recovery] = []  # those that have neither failed nor finished
+
+    def run(self, recoveries: list[_Recovery]) -> list[_Recovery]:
+        """Returns the records that must wait, because an earlier one has the same dispatch."""
+        self.open = recoveries
+        self._each(self._read)
+        first = {each.record["dispatch"]: each for each in reversed(self.open)}
+        later = [each for each in self.open if first[each.record["dispatch"]] is not each]
+        self.open = list(reversed(first.values()))
+        self._each(self._replay)
+        self._each(self._prepare)
+        herdr, requests = self.context.herdr, [each.request for each in self.open]
+        if self.dry_run:
+            report = executor.prove_all(herdr, requests)
+        else:
+            report = executor.run(herdr, CLOSE, requests, self.context.shelf, self._record)
+        self._each(lambda each: self._take(each, report[each.request]))
+        self._all(self._resolve_members)
+        self._all(self._record_closures)
+        return later
+
+    def _each(self, step: Callable[[_Recovery], None]) -> None:
+        for recovery in self.open:
+            try:
+                step(recovery)
+            except PaneproofError as error:
+                self._fail(recovery, error)
+        self._drop_finished()
+
+    def _all(self, step: Callable[[], None]) -> None:
+        try:
+            if self.open:
+                step()
+        except PaneproofError as error:
+            for recovery in self.open:
+                self._fail(recovery, error.copy())
+        self._drop_finished()
+
+    def _drop_finished(self) -> None:
+        self.open = [each for each in self.open if not (each.error or each.receipt)]
+
+    def _fail(self, recovery: _Recovery, error: PaneproofError) -> None:
+        if recovery.done and not self.dry_run:
+            error.details["done"] = recovery.done
+            error.message += f" So far: {'; '.join(recovery.done)}."
+            record = os.path.abspath(recovery.path)
+            error.finish_with(advice.reconcile(self.context, [record], self.endings))
+        if recovery.record:
+            name, ours = recovery.record["dispatch"], is_ours(self.state)
+            if row := self.state.dispatches.get(name):
+                error.details |= {"dispatch": name, "pane_id": rows.pane_id_of(row) or None}
+            advice.tailor(error, self.context, name, is_ours=ours)
+        recovery.error = error
+
+    def _read(self, recovery: _Recovery) -> None:
+        recovery.record = recovery.record or self.state.load_record(recovery.path)
+        recovery.dispatch = self.state.dispatch(recovery.record["dispatch"])
+
+    def _replay(self, recovery: _Recovery) -> None:
+        outcome = self.state.outcome(recovery.dispatch)
+        if not (outcome and outcome["closure"]):
+            return
+        if outcome["input"] != recovery.record:
+            raise Refused([Refusal(rules.RECORD_CHANGED, "Another record made this recovery.")])
+        if outcome["closure"]["agent"] != recovery.dispatch["agent"]:
+            message = f"{self.bootstrap_path}: the closure names another agent than the dispatch."
+            refusal = Refusal(rules.FILE_INCONSISTENT, message, Place(self.bootstrap_path))
+            raise Refused([refusal], "state_error")
+        recovery.finish(outcome)
+
+    def _prepare(self, recovery: _Recovery) -> None:
+        read = partial(gather, self.state, recovery.record, self.endings)
+        recovery.evidence = evidence = read()
+        for path in (self.bootstrap_path, self.state.path + SUPERVISION_SUFFIX):
+            writer.refuse_link(path)
+        if evidence.outcome and evidence.outcome.record_sha256 == evidence.record.sha256:
+            recovery.done.append("an earlier run recorded the outcome")
+        _require_a_pane(evidence)
+        extra = partial(self._outcome_to_archive, recovery)
+        recovery.request = Request(
+            FAILED_START,
+            evidence.subject,
+            recovery.terms,
+            lambda _: read(),
+            recorded_pids(evidence),
+            _retry_seconds,
+            extra,
+        )
+
+    def _outcome_to_archive(self, recovery: _Recovery, clearance: Clearance[FailedStart]) -> Json:
+        """The archive keeps the outcome as it is first written, for `lint` to compare."""
+        recorded = self.state.outcome(recovery.dispatch)
+        recovery.outcome = recorded or self._new_outcome(recovery, clearance.evidence)
+        if not recovery.done:
+            recovery.done.append("the proofs passed")  # Even a write that fails may leave its file.
+        return {"outcome": {k: v for k, v in recovery.outcome.items() if k != "paneproof"}}
+
+    def _new_outcome(self, recovery: _Recovery, evidence: FailedStart) -> Json:
+        """Its origin is the recorded one, or else is built from the origin archive."""
+        assert isinstance(evidence.snapshot, File), "it was proved"
+        row, now = recovery.dispatch, self.context.now
+        if not (origin := self.state.origin(row)):
+            assert isinstance(evidence.origin_archive, OriginArchive), "it was proved"
+            origin = rows.origin(
+                row["id"], now, evidence.origin_archive.shell_pid, rows.verified_of(row)
+            )
+            origin["evidence"] = to_builtins(evidence.origin_archive.file)
+        return {
+            "schema_version": 1,
+            "dispatch": row["id"],
+            "at": now,
+            "input": recovery.record,
+            "evidence": to_builtins(evidence.snapshot.digest),
+            "origin": origin,
+            "historical_status": row["status"],
+            "pane_sha256": self._foremans_digest(evidence),
+            "closure": None,
+        }
+
+    def _foremans_digest(self, evidence: FailedStart) -> str:
+        """The digest of the visible text, which the foreman needs if it is the one to finish."""
+        try:
+            return sha256(strip(self.context.herdr.visible_text(evidence.subject.pane_id)).encode())
+        except UnknownEscape as error:
+            raise HerdrError(f"Herdr's plain text of the screen holds {error}.") from None
+
+    def _record(self, archived: Report[FailedStart]) -> None:
+        """The bookkeeping between the two proofs: each outcome, and then `not_sent`."""
+        recoveries = [each for each in self.open if each.request in archived]
+        fresh = [each for each in recoveries if not self.state.outcome(each.dispatch)]
+        for each in recoveries:
+            _name_the_archive(each.outcome, archived[each.request])
+        for each in fresh:
+            if not self.state.origin(each.dispatch):
+                self.state.add_origin(each.outcome["origin"])
+            self.state.add_outcome(each.outcome)
+        content = writer.write_json(self.bootstrap_path, self.state.bootstrap)
+        self.bootstrap_receipt = rows.supervision_receipt(File(self.bootstrap_path, content, 0))
+        _note(fresh, "the outcome is recorded")
+        if pending := [each for each in recoveries if each.dispatch["status"] in rows.PENDING]:
+            for each in pending:
+                rows.mark_not_sent(
+                    self.state.document, each.dispatch, each.outcome, self.context.now
+                )
+            writer.write_json(self.state.path, self.state.document)
+            _note(pending, "the dispatch is marked not_sent")
+
+    def _take(self, recovery: _Recovery, progress: Progress[FailedStart]) -> None:
+        """Take over what the executor made of one request."""
+        if progress.error:
+            is_unproved = progress.clearance is None
+            raise (
+                _most_telling(progress.error, recovery.evidence) if is_unproved else progress.error
+            )
+        clearance = progress.cleared()
+        recovery.evidence, recovery.proofs = clearance.evidence, clearance.proofs
+        recovery.closed_now = progress.acted
+        recovery.done.append(PANE_IS_CLOSED)
+        if self.dry_run:
+            recovery.receipt = {"dispatch": recovery.dispatch["id"], **preview(clearance)}
+
+    def _resolve_members(self) -> None:
+        with locks.exclusive(self.state.path + SUPERVISION_SUFFIX):
+            supervision = Supervision.load(self.state.path)
+            active = {name for name, member in supervision.members.items() if member["active"]}
+            self._each(lambda recovery: self._resolve(recovery, supervision))
+            if any(each.record["dispatch"] in active for each in self.open):
+                writer.write_json(supervision.path, supervision.document)
+        _note(self.open, "its supervision member is resolved")
+
+    def _resolve(self, recovery: _Recovery, supervision: Supervision) -> None:
+        name, snapshot = recovery.record["dispatch"], recovery.evidence.snapshot
+        if name not in supervision.members:
+            raise Refused([Refusal(rules.NOT_ENROLLED, "Supervision has lost the member.")])
+        if not supervision.members[name]["active"]:
+            return
+        if refusal := pending_events(supervision.unacknowledged(name)):
+            raise Refused([refusal])
+        assert isinstance(snapshot, File), "it was proved"
+        evidence = [self.bootstrap_receipt, rows.supervision_receipt(snapshot)]
+        words = rows.RESOLUTION + recovery.record["reason"]
+        rows.resolve(supervision.members[name], self.context.now, words, evidence)
+
+    def _record_closures(self) -> None:
+        for each in self.open:
+            each.outcome["closure"] = rows.closure(each.evidence.subject, each.closed_now)
+            if "paneproof" in each.outcome:
+                seal(each.outcome)
+        writer.write_json(self.bootstrap_path, self.state.bootstrap)
+        for each in self.open:
+            each.finish(each.outcome)
+
+
+def _name_the_archive(outcome: Json, progress: Progress[FailedStart]) -> None:
+    """A receipt names the first archive that shows the pane, and keeps to it."""
+    clearance = progress.cleared()
+    if "paneproof" in outcome or not isinstance(clearance.look, Look):
+        return
+    facts = {proof.obligation: proof.facts for proof in clearance.proofs}
+    outcome["paneproof"] = {
+        "schema_version": 1,
+        "screen_sha256": facts["screen_is_the_snapshots"]["screen_sha256"],
+        "shell": to_builtins(clearance.look.root),
+        "archive": to_builtins(progress.archives[0]),
+    }
+    seal(outcome)
+
+
+def _note(recoveries: list[_Recovery], done: str) -> None:
+    for recovery in recoveries:
+        recovery.done.append(done)

@@ -1,1 +1,0 @@
-"""Dispatches to Codex, and their recovery: `apply`, `capture` and `reconcile-bootstrap`."""

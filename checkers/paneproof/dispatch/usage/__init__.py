@@ -1,1 +1,0 @@
-"""Usage limits, read through disposable agents called probes: `measure` and `resolve-probe`."""
