@@ -1,0 +1,110 @@
+"""Has a pane run a command of ours, which is handed over privately.
+
+The pane gets one line with no secret in it, which starts `sleeper_main`. All else goes through a
+socket that only its user can reach.
+"""
+
+import os
+import shlex
+import socket
+import stat
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any, Self
+
+from paneproof.core.errors import PaneproofError
+from paneproof.executor import sleeper_main
+from paneproof.mux.base import Multiplexer
+
+_ANSWER_SECONDS = 20.0
+
+
+class Handover:
+    """A context manager. If it is left before anything was handed over, the program just exits."""
+
+    def __init__(self) -> None:
+        self._opened = ExitStack()
+
+    def __enter__(self) -> Self:
+        with _explained("No private socket can be made"), ExitStack() as opened:
+            self.path = os.path.join(_private_folder(), os.urandom(6).hex())
+            self.command = [sys.executable, "-I", "-S", sleeper_main.__file__, self.path]
+            self._line = _typable(self.command)
+            self._listener = opened.enter_context(socket.socket(socket.AF_UNIX))
+            self._listener.settimeout(_ANSWER_SECONDS)
+            self._listener.bind(self.path)
+            self._listener.listen()
+            self._opened = opened.pop_all()
+        self._is_listening = True
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop_listening()
+        self._opened.close()
+
+    def type_into(self, mux: Multiplexer, pane_id: str) -> None:
+        """For a shell that waits at an empty line. The space keeps it out of most histories."""
+        mux.send_text(pane_id, f" {self._line}\r", typed=True)
+
+    def accept(self) -> dict[str, str]:
+        """Wait for the program, and return the variables that the pane gave it."""
+        with _explained("The pane did not run the command that it was given"):
+            self._channel = self._opened.enter_context(self._listener.accept()[0])
+            self._channel.settimeout(_ANSWER_SECONDS)
+            self._stop_listening()
+            self._pid, variables = sleeper_main.receive(self._channel)
+        return {os.fsdecode(name): os.fsdecode(value) for name, value in variables.items()}
+
+    def start(self, argv: Sequence[str], variables: Mapping[str, str], folder: str) -> int:
+        """Have the program become this command, whose first word is a path. Returns its pid."""
+        with _explained("The pane did not take its command"), suppress(EOFError):
+            reason = self.ask(as_bytes(argv, variables, folder))
+            raise PaneproofError("state_error", f"The command cannot be started: {reason}.")
+        return int(self._pid)
+
+    def ask(self, message: object) -> Any:
+        sleeper_main.send(self._channel, message)
+        return sleeper_main.receive(self._channel)
+
+    def _stop_listening(self) -> None:
+        if self._is_listening:
+            self._is_listening = False
+            with suppress(OSError):
+                os.unlink(self.path)
+
+
+def as_bytes(
+    argv: Sequence[str], variables: Mapping[str, str], folder: str
+) -> tuple[list[bytes], dict[bytes, bytes], bytes]:
+    """The pane's locale may not be ours."""
+    encoded = {os.fsencode(name): os.fsencode(value) for name, value in variables.items()}
+    return [os.fsencode(word) for word in argv], encoded, os.fsencode(folder)
+
+
+def _private_folder() -> str:
+    """It lies beside tmux's own, since the path of a socket may have only about 100 bytes."""
+    folder = f"/tmp/paneproof-{os.getuid()}"
+    with suppress(FileExistsError):
+        os.mkdir(folder, 0o700)
+    status = os.lstat(folder)
+    if (status.st_uid, status.st_mode & ~stat.S_ISGID) != (os.getuid(), stat.S_IFDIR | 0o700):
+        raise PermissionError(f"{folder} is not a folder of yours with mode 0700")
+    return folder
+
+
+def _typable(words: Sequence[str]) -> str:
+    line = shlex.join(words)
+    if not line.isprintable() or "\\" in line:  # Shells disagree on a quoted backslash.
+        message = f"paneproof is installed at a path that cannot be typed at a shell: {line!a}"
+        raise PaneproofError("state_error", message)
+    return line
+
+
+@contextmanager
+def _explained(what: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, EOFError) as error:
+        reason = getattr(error, "strerror", None) or str(error) or "it has exited"
+        raise PaneproofError("state_error", f"{what}: {reason}.") from None
