@@ -11,12 +11,14 @@ from msgspec.structs import replace
 
 import paneproof
 from paneproof import HerdrError, PaneproofError, Refused
-from paneproof.core.model import Subject, Unknown
-from paneproof.core.policy import Clearance
+from paneproof.core.model import Subject, Terms, Unknown
+from paneproof.core.policy import VERSION, Clearance
 from paneproof.core.verdict import Checker
+from paneproof.executor import acts
 from paneproof.executor import protocol as executor
 from paneproof.executor.archive import Shelf
 from paneproof.executor.protocol import Request
+from paneproof.host import processes
 from paneproof.mux.base import CloseResult
 from recorded import Recorded
 
@@ -29,10 +31,13 @@ class World(Recorded):
     def __init__(self, evidence, folder, monkeypatch, name="bootstrap/valid"):
         fixture, case, self.look = evidence(name)
         super().__init__([self.look], monkeypatch)
-        self.request = Request(fixture.policy, case.subject, lambda _: case)
+        self.request = Request(
+            fixture.policy, case.subject, Terms(True, None, None), lambda _: case
+        )
         self.folder, self.now = folder, 100.0
         clock = SimpleNamespace(monotonic=lambda: self.now, sleep=self.sleep)
-        monkeypatch.setattr(executor, "time", clock)
+        for module in (executor, acts):
+            monkeypatch.setattr(module, "time", clock)
 
     def sleep(self, seconds):
         self.now += seconds
@@ -44,7 +49,7 @@ class World(Recorded):
         def between(_):
             self.looks[PANE] = then or self.looks[PANE]
 
-        progress = executor.close_all(self, [self.request], shelf, between)[self.request]
+        progress = executor.run(self, acts.CLOSE, [self.request], shelf, between)[self.request]
         progress.cleared()
         return progress
 
@@ -72,8 +77,8 @@ def test_only_the_executor_closes_and_only_through_an_adapter():
                 commands.add(path.parent.name)
             if isinstance(node, ast.Attribute) and node.attr == "close":
                 calls.add((path.name, ast.unparse(node.value)))
-    others = {call for call in calls if not re.match(r"os$|executor$|judge$|Judge\(", call[1])}
-    assert (commands, others) == ({"mux"}, {("executor.py", "self.mux")})
+    others = {call for call in calls if not re.match(r"os$|executor$|protocol$|api$", call[1])}
+    assert (commands, others) == ({"mux"}, {("acts.py", "mux")})
 
 
 def test_it_proves_archives_proves_again_glances_closes_and_confirms(world):
@@ -81,8 +86,8 @@ def test_it_proves_archives_proves_again_glances_closes_and_confirms(world):
     assert world.calls == ["look", "look", "screen", "close", "panes"]
     [(name, archive)] = world.archives.items()
     assert (progress.acted, progress.archives[0].name) == (True, name)
-    assert (archive["schema_version"], archive["job"]) == (2, "bootstrap")
-    assert archive["policy_version"] == world.request.policy.version
+    assert (archive["schema_version"], archive["job"]) == (3, "bootstrap")
+    assert archive["policy_version"] == VERSION
 
 
 def test_the_first_proof_does_not_serve_for_a_later_look(world, evidence):
@@ -103,7 +108,7 @@ def test_the_evidence_is_read_again_for_the_second_proof(world, evidence):
 def test_a_clearance_comes_only_from_running_its_policy(evidence, name):
     fixture, case, look = evidence(name)
     whole = Clearance(fixture.policy, case, look)
-    expected = [checker.name for checker in fixture.policy.obligations(look)]
+    expected = [each.obligation for each in fixture.policy.later_than(0, case, look)]
     assert [proof.obligation for proof in whole.proofs] == expected
     with pytest.raises(TypeError):
         Clearance(fixture.policy, case, look, whole.proofs)
@@ -138,7 +143,7 @@ def test_no_pane_closes_if_the_bookkeeping_fails(world):
     def fail(_):
         raise PaneproofError("state_error", "The disk is full.")
 
-    report = executor.close_all(world, [world.request], Shelf(str(world.folder), "now"), fail)
+    report = executor.run(world, acts.CLOSE, [world.request], Shelf(str(world.folder), "now"), fail)
     assert (report[world.request].error.message, world.calls) == ("The disk is full.", ["look"])
 
 
@@ -163,12 +168,12 @@ def test_a_patient_request_looks_until_its_refusal_has_passed_or_its_time_is_up(
     make_world, evidence
 ):
     world = make_world("pane/background-job")
-    patient = replace(world.request, patience=lambda look, refusals: 1.0)
+    patient = replace(world.request, retry_seconds=lambda look, refusals: 1.0)
     with pytest.raises(Refused):
         executor.prove(world, patient)
     assert world.now == pytest.approx(101, abs=0.1)
     executor.time.sleep = lambda _: world.looks.update({PANE: evidence("bootstrap/valid")[2]})
-    assert executor.prove(world, patient).look is world.looks[PANE]
+    assert executor.prove(world, patient).look.processes == world.looks[PANE].processes
 
 
 def test_a_pane_that_went_just_before_the_close_was_not_closed_by_us(world, evidence):
@@ -177,12 +182,12 @@ def test_a_pane_that_went_just_before_the_close_was_not_closed_by_us(world, evid
         return [CloseResult.GONE]
 
     world.close = too_late
-    assert world.run().closed_now is False
+    assert world.run().acted is False
 
 
 def test_a_pane_that_is_gone_gets_no_call(make_world):
     world = make_world("pane/gone")
-    assert (world.run().closed_now, world.calls) == (False, ["look", "look"])
+    assert (world.run().acted, world.calls) == (False, ["look", "look"])
 
 
 def test_a_pane_that_appears_after_a_proof_of_absence_is_not_closed(make_world, evidence):
@@ -201,7 +206,7 @@ def test_another_terminal_is_not_closed(world):
 def test_each_change_of_the_screen_is_proved_afresh(world):
     glances = [{PANE: world.look.screen}] + [{}] * (executor.ATTEMPTS - 1)
     world.screens = lambda ids: glances.pop()
-    assert world.run().closed_now
+    assert world.run().acted
     assert (world.calls.count("look"), world.calls.count("close")) == (1 + executor.ATTEMPTS, 1)
 
 
@@ -223,19 +228,19 @@ def test_it_waits_for_the_pane_and_its_shell_to_go(world, monkeypatch):
     panes = [{}, {}, {}, {PANE: world.look.pane}]
     tables = [(replace(shell, birth=shell.birth + 1),), Unknown("denied"), (shell,)]
     world.panes = lambda ids: panes.pop()
-    monkeypatch.setattr(executor.processes, "table", lambda *_: tables.pop() if tables else ())
-    assert world.run().closed_now
+    monkeypatch.setattr(processes, "table", lambda *_: tables.pop() if tables else ())
+    assert world.run().acted
     assert (world.calls.count("close"), panes, tables) == (1, [], [])
 
 
 @pytest.mark.parametrize("left", ["it", "its shell, pid 31416,"])
 def test_a_close_that_leaves_something_is_a_fault(world, monkeypatch, left):
     world.panes = lambda ids: {PANE: world.look.pane} if left == "it" else {}
-    monkeypatch.setattr(executor.processes, "table", lambda *_: world.look.processes)
+    monkeypatch.setattr(processes, "table", lambda *_: world.look.processes)
     with pytest.raises(HerdrError, match=f"but {left} is still there"):
         world.run()
     assert world.calls.count("close") == 1
-    assert world.now == pytest.approx(100 + executor.CONFIRM_SECONDS, abs=0.1)
+    assert world.now == pytest.approx(100 + acts.CONFIRM_SECONDS, abs=0.1)
 
 
 @pytest.mark.parametrize("ends", [True, False])
@@ -244,5 +249,5 @@ def test_a_server_that_is_down_confirms_a_close_only_if_it_ends_with_its_last_pa
         raise HerdrError("Nothing listens.", down=True)
 
     world.panes, world.ends_with_its_last_pane = down, ends
-    report = executor.close_all(world, [world.request], Shelf(str(world.folder), "now"))
+    report = executor.run(world, acts.CLOSE, [world.request], Shelf(str(world.folder), "now"))
     assert (report[world.request].error is None) is ends

@@ -32,7 +32,7 @@ def test_one_server_that_is_down_does_not_stop_the_other(stage, tmp_path):
     herdr = stage(BestHerdr)
     herdr.shell()
     pane = herdr.shell()
-    done = run("sweep", "--idle", "0s", "--yes", "--tmux-socket", tmp_path / "none")
+    done = run("sweep", "--close", "--idle", "0s", "--yes", "--tmux-socket", tmp_path / "none")
     assert (done.error["error"], verdicts(done)[pane.id]) == ("tmux_error", "closed")
 
 
@@ -47,6 +47,21 @@ def test_a_tmux_that_does_not_answer_is_a_fault(tmux, monkeypatch):
         os.kill(server, signal.SIGCONT)
     assert "did not answer" in done.error["message"]
     assert (verdicts(done), tmux.panes) == (dict.fromkeys(panes, "unknown"), panes)
+
+
+def test_a_client_that_cannot_talk_to_a_live_server_is_a_fault(tmux, monkeypatch):
+    """A client that is older than its server says this."""
+    tmux.shell()
+    monkeypatch.setattr(tmux_client, "_EXIT_SECONDS", 0.1)
+    tmux.tap.before = lambda call: b"server exited unexpectedly"
+    error = run("check").error
+    assert (error["error"], "another release" in error["message"]) == ("tmux_error", True)
+
+
+def test_a_relative_state_folder_is_ignored(tmux, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", "state")
+    tmux.pane_closed(tmux.shell())
+    assert (os.path.exists("state"), len(list(tmux.receipts_folder.glob("*.json")))) == (False, 1)
 
 
 def test_a_herdr_that_does_not_answer_is_asked_only_a_few_times(stage, silence, monkeypatch):
@@ -100,11 +115,14 @@ def test_an_unknown_id_does_not_stop_the_rest(desk):
     assert (done.codes, verdicts(done)) == (["PP801"], {missing: "gone", pane.id: "closed"})
 
 
-@pytest.mark.parametrize("word", ["3", "main", "%", "%1;kill-server", "{last}", "%1\n", "", "-"])
-def test_a_word_that_is_no_id_is_never_given_to_a_server(tmux, word):
+@pytest.mark.parametrize(
+    "word", ["3", "0", "mai", "%", "%1;kill-server", "{last}", "%1\n", "", "-"]
+)
+def test_a_word_that_names_no_pane_is_never_given_to_a_server(tmux, word):
     pane = tmux.shell()
     done = run("close", pane.id, word)
-    assert (done.error["error"], tmux.tap.calls) == ("usage_error", [])
+    assert (done.error["error"], len(tmux.tap.calls), pane.is_open) == ("usage_error", 1, True)
+    assert tmux.tap.calls[0].params["words"][3:5] == ["list-sessions", "-F"]
 
 
 NAMES = ["#{pane_id} #(touch ran)", "a; kill-server;", "[red]x $(touch ran)", "-t", "é 窓 \\"]
@@ -155,6 +173,7 @@ def test_a_state_folder_that_is_a_file_closes_nothing(tmux, home):
 def test_a_pane_whose_screen_is_odd_does_not_stop_the_rest(tmux):
     odd = tmux.shell(r"printf 'a\000\001\b\013\177\200\303(\342\202\376\377\n'")
     lines = tmux.shell("printf '\\033(0lqk\\033(B\\n'")
+    tmux.shell()
     results = tmux.sweep()
     assert (results[odd.id], results[lines.id]) == (("closed",), ("closed",))
 
@@ -169,7 +188,7 @@ def test_a_sweep_that_is_killed_leaves_each_pane_open_or_archived(desk, server, 
         while sum(pane.is_open for pane in panes.values()) < 2:
             panes[f"output-{len(panes)}-"] = desk.shell(f"echo output-{len(panes)}-")
         number += 1 if server is Tmux or "herdr" not in step else 3
-        was_killed = killed(f"{step} {number}", "sweep", "--idle", "0s", "--yes")
+        was_killed = killed(f"{step} {number}", "sweep", "--close", "--idle", "0s", "--yes")
         desk.server.wait_for(lambda: _accounted_for(desk, panes))
         if not was_killed:
             break

@@ -57,6 +57,7 @@ class Summary(NamedTuple):
     conversations: tuple[Conversation, ...]  # each that may be the pane's; none if it is new
     active_at: float | None  # the end of its last turn or background command, or its start
     helpers: frozenset[int]  # its children that only serve it, such as MCP servers
+    called_at: float | None = None  # when it first called a tool of an MCP server, if that is known
 
 
 class Prover(NamedTuple, Generic[F]):

@@ -32,7 +32,7 @@ def pane_is_not_a_groups_last(look: Look) -> Answer:
     if isinstance(look.pane.takes_others, Unknown):
         return Refusal(rules.PANE_MOVED, look.pane.takes_others.reason)
     if look.pane.takes_others:
-        whose = "a worktree group's parent, or of a tmux session with a popup"
+        whose = "a worktree group's parent, or of a session or tab with a popup"
         message = f"Pane {look.subject.pane_id} is the last of {whose}."
         return Refusal(rules.GROUP_PARENT, message)
     return Proved(workspace_id=look.pane.workspace)

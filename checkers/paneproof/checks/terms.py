@@ -28,8 +28,8 @@ def pane_is_not_pinned(look: Look) -> Answer:
 
 @proves("In a sweep, nobody has the pane in view", since=3)
 def pane_is_out_of_view(look: Look) -> Answer:
-    if _is_swept(look) and look.pane.in_view:
-        return Refusal(rules.IN_VIEW, "It is in view.")
+    if _is_swept(look) and (shown := look.pane.in_view):
+        return Refusal(rules.IN_VIEW, "It is in view." if shown is True else shown.reason)
     if _is_swept(look) and look.pane.mode is Mode.COPY:
         return Refusal(rules.IN_VIEW, "It is in copy mode.")
     return Proved()

@@ -1,4 +1,4 @@
-"""The command line. Each command is a module here, loaded only when it is run."""
+"""The command line. A command's module is loaded only when that command is run."""
 
 import gc
 from importlib import import_module
@@ -11,7 +11,9 @@ from paneproof.cli.options import shared_options
 # By the heading under which --help lists it, each command's name and its module here.
 GROUPS = {
     "Any pane": {
-        name: name for name in ("check", "close", "sweep", "closed", "restore", "pin", "unpin")
+        **dict.fromkeys(("check", "sweep", "sleep", "wake", "close", "pin", "unpin"), "panes"),
+        "closed": "closed",
+        "restore": "restore",
     },
     "Dispatch and recovery": {
         "apply": "apply",
@@ -50,15 +52,15 @@ class _Commands(click.Group):
 
 
 def _load(name: str) -> click.Command:
-    command: click.Command = import_module(f"paneproof.cli.{COMMANDS[name]}").command
-    return command
+    defined = vars(import_module(f"paneproof.cli.{COMMANDS[name]}")).values()
+    return next(each for each in defined if isinstance(each, click.Command) and each.name == name)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="paneproof", prog_name="paneproof")
 @shared_options
 def paneproof() -> None:
-    """Close a coding agent's pane, in tmux or Herdr, only on proof that it holds no work."""
+    """Put a coding agent to sleep, or close its pane, only on proof that it holds no work."""
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
     from paneproof.dispatch.context import Context
 
 F = TypeVar("F", bound=Callable[..., Any])
+_STATE = "The state of dispatches and probes."
 
 
 def _remember(ctx: click.Context, parameter: click.Parameter, value: object) -> None:
@@ -22,21 +24,31 @@ def _shared(*names: str, **settings: Any) -> Callable[[F], F]:
 
 
 def state_option(command: F) -> F:
-    return _shared("--state", metavar="FILE", help="The state of dispatches and probes.")(command)
+    return _shared("--state", metavar="FILE", help=_STATE)(command)
 
 
 def shared_options(command: F) -> F:
-    formats = click.Choice(["text", "json"])
+    return _global_options(command, for_dispatches=True)
+
+
+def everyday_options(command: F) -> F:
+    """The same, but the help leaves out those that only dispatches need."""
+    return _global_options(command, for_dispatches=False)
+
+
+def _global_options(command: F, for_dispatches: bool) -> F:
+    formats, rare = click.Choice(["text", "json"]), partial(_shared, hidden=not for_dispatches)
     for option in (
         _shared("--format", type=formats, help="[default: text on a terminal, else json]"),
-        _shared("--now", metavar="TIME", help="The time to record, with its offset."),
+        rare("--now", metavar="TIME", help="The time to record, with its offset."),
         _shared("--trace", is_flag=True, help="Log each call to a server on stderr."),
         _shared("--tmux-socket", metavar="PATH", help="The tmux server, as for `tmux -S`."),
-        _shared("--herdr-bin", metavar="PATH", help="Ask this herdr program for the socket."),
-        _shared("--config", metavar="FILE", help="The config of worker kinds."),
+        rare("--herdr-bin", metavar="PATH", help="Ask this herdr program for the socket."),
+        rare("--config", metavar="FILE", help="The config of worker kinds."),
+        rare("--state", metavar="FILE", help=_STATE),
     ):
         command = option(command)
-    return state_option(command)
+    return command
 
 
 prompt_ending_option = click.option(
@@ -49,7 +61,7 @@ prompt_ending_option = click.option(
 
 
 dry_run_option = click.option(
-    "--dry-run", is_flag=True, help="Run every check, but write and close nothing."
+    "--dry-run", is_flag=True, help="Run every check, but change nothing."
 )
 
 

@@ -11,6 +11,7 @@ import click
 from paneproof.cli.options import given
 from paneproof.core.errors import PaneproofError
 from paneproof.core.text import inert, quoted
+from paneproof.host import locks
 
 
 def wants_json() -> bool:
@@ -53,6 +54,9 @@ def fail_on(error: OSError | UnicodeEncodeError, advice: str = "") -> NoReturn:
 @contextmanager
 def reported() -> Iterator[None]:
     """Turn an error into its report and exit 1. It also serves as a decorator."""
+    # A program reads stderr as one JSON object, so only a person is told of a wait.
+    is_watched = not wants_json() or sys.stderr.isatty()
+    locks.on_wait = (lambda line: click.echo(inert(line), err=True)) if is_watched else None
     try:
         yield
     except PaneproofError as error:

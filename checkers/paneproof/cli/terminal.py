@@ -1,6 +1,7 @@
 """Checklists and tables for a person. All text goes through `plain`, so none of it is markup."""
 
 from collections.abc import Iterable, Sequence
+from itertools import compress
 
 from rich.console import Console, RenderableType
 from rich.table import Table
@@ -12,6 +13,7 @@ from paneproof.core.text import inert
 from paneproof.core.verdict import Proof, Refusal, Verdict
 
 _CELL_WIDTH = 24
+_WIDE = 110  # columns; a narrower terminal gets shorter cells
 
 
 def plain(text: object, style: str = "") -> Text:
@@ -38,13 +40,35 @@ def show_lines(
         console.print(line, soft_wrap=True, style="" if number else "bold")
 
 
-def _shortened(cell: str) -> Text:
+def show_panes(headings: Sequence[str], rows: Sequence[tuple[Sequence[str], str, str]]) -> None:
+    """A table that fits the terminal. Each row has its cells, its verdict's colour, and remarks.
+
+    The last cell is cut to the room that is left, and the remarks wrap below their row.
+    """
+    lines, console = [(headings, "bold", ""), *rows], Console(highlight=False)
+    limit = _CELL_WIDTH if console.width >= _WIDE else _CELL_WIDTH // 2
+    cells = [[_shortened(cell, limit) for cell in row[:-1]] for row, _, _ in lines]
+    widths = [max(cell.cell_len for cell in column) for column in zip(*cells, strict=True)]
+    is_filled = [any(column[1:]) for column in zip(*cells, strict=True)]
+    room = console.width - sum(width + 2 for width in compress(widths, is_filled))
+    for number, (row, (whole, colour, remarks)) in enumerate(zip(cells, lines, strict=True)):
+        row[-1].stylize(colour)
+        for cell, width in zip(row, widths, strict=True):
+            cell.pad_right(width - cell.cell_len)
+        line = Text("  ").join([*compress(row, is_filled), _shortened(whole[-1], max(room, 8))])
+        console.print(line, soft_wrap=True, style="" if number else "bold")
+        for part in plain(remarks, colour).wrap(console, console.width - 6) if remarks else ():
+            part.rstrip()
+            console.print(Text(" " * 6) + part, soft_wrap=True)
+
+
+def _shortened(cell: str, width: int = _CELL_WIDTH) -> Text:
     """A path's end says more than its start, and a name's start more than its end."""
-    text = inert(cell)
-    if len(text) > _CELL_WIDTH:
-        is_path = text.startswith(("/", "~"))
-        text = f"…{text[1 - _CELL_WIDTH :]}" if is_path else f"{text[: _CELL_WIDTH - 1]}…"
-    return Text(text)
+    text = plain(cell)
+    if text.cell_len > width and cell.startswith(("/", "~")):
+        text = Text(f"…{text.plain[1 - width :]}")
+    text.truncate(width, overflow="ellipsis")
+    return text
 
 
 def show_command(label: str, command: str, *, err: bool = False, style: str = "cyan") -> None:

@@ -153,7 +153,7 @@ class Pane(Struct, frozen=True):
     root_pid: int | None
     foreground_group: int | None
     takes_others: bool | Unknown  # whether its close would close other panes too, or a popup
-    in_view: bool
+    in_view: bool | Unknown
     mode: Mode
     dead: bool  # Its root process has ended, and the multiplexer keeps the screen.
     agent: Registration | None

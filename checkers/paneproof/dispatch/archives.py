@@ -29,7 +29,7 @@ from paneproof.dispatch.checks.started import PROBE, UNUSED_AGENT, UNUSED_PANE, 
 from paneproof.dispatch.foreman.gate import probe_of
 from paneproof.dispatch.policy import FAILED_START
 from paneproof.executor.archive import Archive, read_archive
-from paneproof.mux.herdr_replies import PaneRecord, ProcessInfo, Workspace, pane_of
+from paneproof.mux.herdr_replies import PaneRecord, ProcessInfo, Snapshot, Workspace, pane_of
 from paneproof.panes.policy import ANY_PANE
 from paneproof.panes.sleep import SLEEP
 
@@ -58,7 +58,9 @@ def look_of(saved: Json) -> Observation:
     if info and info.foreground_processes and not info.foreground_process_group_id:
         info.foreground_process_group_id = info.foreground_processes[0].pid
     workspaces = convert(saved["workspaces"], list[Workspace])
-    pane = pane_of(subject.pane_id, convert(saved["pane"], PaneRecord), workspaces, info)
+    pane = pane_of(
+        subject.pane_id, convert(saved["pane"], PaneRecord), Snapshot(tuple(workspaces), ()), info
+    )
     screen = _unknown(saved["screen"]) or convert(saved["screen"], Screen)
     return Look(subject, agents, _table(saved["processes"], info), who, pane, screen)
 

@@ -25,6 +25,9 @@ class Ready(NamedTuple):
 class Act(Protocol):
     """A close or a sleep. Only the executor may call these."""
 
+    def begins_at_once(self, mux: Multiplexer, look: Look) -> bool:
+        """Whether `begin` can take this pane together with others, with no wait between them."""
+
     def begin(self, mux: Multiplexer, ready: Sequence[Ready]) -> list[CloseResult]:
         """Take the step that cannot be undone. It follows the last glance, so it must not wait."""
 
@@ -34,6 +37,9 @@ class Act(Protocol):
 
 class Close:
     """Closes the pane, and ends any of its processes that outlive it. None of them is work."""
+
+    def begins_at_once(self, mux: Multiplexer, look: Look) -> bool:
+        return mux.closes_conditionally
 
     def begin(self, mux: Multiplexer, ready: Sequence[Ready]) -> list[CloseResult]:
         return mux.close([(each.look.pane, each.screen) for each in ready])

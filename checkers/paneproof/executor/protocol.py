@@ -114,7 +114,7 @@ def run(
         with batch.failing(archived):
             bookkeeping({request: batch.report[request] for request in archived})
     cleared, done = batch.not_failed(requests), 0
-    for group in batch.groups(cleared):
+    for group in batch.groups_to_act_on(cleared):
         batch.prove_again_and_act(group, shelf)
         on_progress(done := done + len(group), len(cleared))
     batch.finish()
@@ -135,6 +135,17 @@ class _Batch(Generic[E]):
     def groups(self, requests: Sequence[Request[E]]) -> Iterator[Sequence[Request[E]]]:
         size = self.mux.panes_per_call
         return (requests[start : start + size] for start in range(0, len(requests), size))
+
+    def groups_to_act_on(self, requests: Sequence[Request[E]]) -> list[Sequence[Request[E]]]:
+        """An act that takes the server time would make the last look at the next pane stale."""
+        looks = {each: self._look(each) for each in requests}
+        slow = [
+            request
+            for request, look in looks.items()
+            if isinstance(look, Look) and not self.act.begins_at_once(self.mux, look)
+        ]
+        at_once = [request for request in requests if request not in slow]
+        return [*self.groups(at_once), *([request] for request in slow)]
 
     @contextmanager
     def failing(self, requests: Sequence[Request[E]]) -> Iterator[None]:
@@ -257,11 +268,13 @@ class _Batch(Generic[E]):
         """Returns those that are done with. The others have changed since they were proved.
 
         Checking takes time, so the last glance checks nothing: it only compares. The screen is
-        read last, unless the server itself compares that as it closes. Then the processes are.
+        read last, unless the server compares that as it acts, or several screens are read. Then
+        the processes and the keys are.
         """
         looks = {each: look for each in requests if isinstance(look := self._look(each), Look)}
         paths = {e: os.path.join(shelf.folder, self.report[e].archives[-1].name) for e in looks}
-        if not self.mux.closes_conditionally:
+        screen_is_last = len(looks) == 1 and not self.mux.closes_conditionally
+        if screen_is_last:
             looks = _unchanged(looks)
         if not looks:
             return []
@@ -271,7 +284,7 @@ class _Batch(Generic[E]):
             for request, look in looks.items()
             if _shows_the_same(screens.get(look.pane.id), look.screen)
         }
-        if self.mux.closes_conditionally:
+        if not screen_is_last:
             looks = _unchanged(looks)
         ready = {
             each: Ready(look, screens[look.pane.id], paths[each]) for each, look in looks.items()

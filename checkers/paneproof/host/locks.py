@@ -3,12 +3,15 @@
 import fcntl
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from paneproof.core.errors import PaneproofError
 
 PATIENCE = 2.0  # seconds; a dispatch or a watcher holds its lock for one write at a time
+_NOTICE_SECONDS = 0.2  # A wait that is longer than this is worth telling of.
+
+on_wait: Callable[[str], None] | None = None  # The command line sets this, to say what is awaited.
 
 
 def exclusive(
@@ -31,7 +34,7 @@ def _flock(
     path: str, mode: int, busy: PaneproofError, patience: float, create: bool
 ) -> Iterator[None]:
     """Without `create`, nothing is opened for writing, and a missing file needs no lock."""
-    deadline = time.monotonic() + patience
+    start, tell = time.monotonic(), on_wait
     with ExitStack() as opened:
         try:
             if create:
@@ -41,8 +44,11 @@ def _flock(
                 descriptor = os.open(path, flags | os.O_NONBLOCK, 0o666)
                 opened.callback(os.close, descriptor)
                 while not _try(descriptor, mode):
-                    if time.monotonic() >= deadline:
+                    if (waited := time.monotonic() - start) >= patience:
                         raise busy
+                    if tell and waited >= _NOTICE_SECONDS:
+                        tell(f"Waiting up to {patience:g} s for the command that holds {path}.")
+                        tell = None
                     time.sleep(0.002)
         except OSError as error:
             message = f"The lock {path} cannot be taken: {error.strerror}."

@@ -1,15 +1,20 @@
-"""The adapter for Herdr. Each call is about one pane, so a look costs the same in any fleet."""
+"""The adapter for Herdr 0.8.2 and later."""
 
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import TypeVar
 
+import psutil
 from msgspec import to_builtins
+from msgspec.structs import replace
 
 from paneproof.core.errors import HerdrError, MultiplexerError, PaneUncertain
-from paneproof.core.model import Pane, Registration, Screen, digest
+from paneproof.core.model import Pane, Registration, Screen, Unknown, digest
+from paneproof.host import terminals
 from paneproof.mux.base import CloseResult, Listed
-from paneproof.mux.herdr_replies import PaneRecord, Result, Workspace, pane_of
+from paneproof.mux.herdr_replies import PaneRecord, Result, Snapshot, Workspace, pane_of
 from paneproof.mux.herdr_socket import HerdrSocket, garbled
 
 T = TypeVar("T")
@@ -20,7 +25,7 @@ class Herdr:
 
     name = "herdr"
     hosts_dispatches = True
-    panes_per_call = 1
+    panes_per_call = 32
     ends_with_its_last_pane = False
     closes_conditionally = False
     fault: type[MultiplexerError] = HerdrError
@@ -41,29 +46,36 @@ class Herdr:
         return os.path.abspath(self._socket.path)
 
     def listing(self) -> list[Listed]:
-        snapshot = _required(self._socket.call("session.snapshot").snapshot, "session.snapshot")
+        snapshot = self._snapshot()
         return [snapshot.listed(record) for record in snapshot.panes]
 
     def panes(self, ids: Sequence[str]) -> dict[str, Pane]:
-        panes = {}
-        for pane_id in ids:
-            if record := self._record(pane_id):
-                workspaces = self._workspaces_around(record)
-                # "Not found" here can also be a restored pane that waits to resume its agent.
-                result = self._if_found("pane.process_info", pane_id=pane_id)
-                info = _required(result.process_info, "pane.process_info") if result else None
-                panes[pane_id] = pane_of(pane_id, record, workspaces, info)
+        """A snapshot grows with the session, so it is taken only for several panes."""
+        snapshot = self._snapshot() if len(ids) > 1 else Snapshot((), ())
+        records = {record.pane_id: record for record in snapshot.panes if record.pane_id in ids}
+        around = dict.fromkeys(records, snapshot)
+        # Only `pane.get` knows an alias, and only its word shows that there is no such pane.
+        for pane_id, result in self._if_each_found(
+            "pane.get", [e for e in ids if e not in records]
+        ):
+            records[pane_id] = _required(result.pane, "pane.get")
+            around[pane_id] = self._surroundings(records[pane_id])
+        # "Not found" here can also be a restored pane that waits to resume its agent.
+        infos = {
+            pane_id: _required(result.process_info, "pane.process_info")
+            for pane_id, result in self._if_each_found("pane.process_info", list(records))
+        }
+        panes = {key: pane_of(key, records[key], around[key], infos.get(key)) for key in records}
+        if panes and self._gives_clients_their_own_tabs:
+            return {key: _with_clients(pane, around[key]) for key, pane in panes.items()}
         return panes
 
     def screens(self, ids: Sequence[str]) -> dict[str, Screen]:
         # This one kind of read has the scrollback, ignores scrolling and never sends input.
         how = {"source": "recent_unwrapped", "format": "ansi", "lines": 1000}
-        screens = {}
-        for pane_id in ids:
-            if result := self._if_found("pane.read", pane_id=pane_id, **how):
-                read = _required(result.read, "pane.read")
-                screens[pane_id] = Screen(read.pane_id, read.text, read.truncated)
-        return screens
+        found = self._if_each_found("pane.read", ids, **how)
+        reads = {pane_id: _required(result.read, "pane.read") for pane_id, result in found}
+        return {key: Screen(read.pane_id, read.text, read.truncated) for key, read in reads.items()}
 
     def older_rows(self, screen: Screen) -> str:
         return ""  # Its one read skips nothing that Herdr would give.
@@ -138,20 +150,60 @@ class Herdr:
     def _workspaces(self) -> tuple[Workspace, ...]:
         return _required(self._socket.call("workspace.list").workspaces, "workspace.list")
 
-    def _workspaces_around(self, record: PaneRecord) -> tuple[Workspace, ...]:
-        """The pane's own workspace, or all of them if only they can show what a close takes."""
+    def _snapshot(self) -> Snapshot:
+        return _required(self._socket.call("session.snapshot").snapshot, "session.snapshot")
+
+    def _surroundings(self, record: PaneRecord) -> Snapshot:
+        """The pane's own workspace, or the whole session if one workspace does not tell enough."""
         method = "workspace.get"
         result = self._socket.call_unless(
             "workspace_not_found", method, workspace_id=record.workspace_id
         )
         if result is None:
-            return ()
+            return Snapshot((), ())
         own = _required(result.workspace, method)
-        return self._workspaces() if own.may_end_a_group else (own,)
+        return (
+            self._snapshot() if own.may_end_a_group or own.tab_count > 1 else Snapshot((own,), ())
+        )
+
+    @cached_property
+    def _gives_clients_their_own_tabs(self) -> bool:
+        version = _required(self._socket.call("ping").version, "ping")
+        return [int(number) for number in re.findall(r"\d{1,9}", version)[:2]] >= [0, 9]
+
+    def _if_each_found(
+        self, method: str, ids: Sequence[str], **params: object
+    ) -> list[tuple[str, Result]]:
+        calls = [{"pane_id": pane_id, **params} for pane_id in ids]
+        results = self._socket.call_each("pane_not_found", method, calls)
+        return [(pane_id, result) for pane_id, result in zip(ids, results, strict=True) if result]
 
     def _if_found(self, method: str, **params: object) -> Result | None:
         """None if Herdr says, in so many words, that it has no such pane."""
         return self._socket.call_unless("pane_not_found", method, **params)
+
+
+def _with_clients(pane: Pane, around: Snapshot) -> Pane:
+    """From 0.9 on each client shows its own tab, and a popup ends with its tab's last pane.
+
+    The API tells of neither, so the server's process is asked. It is the parent of each pane's.
+    """
+    if pane.root_pid is None:
+        return pane
+    try:
+        server = psutil.Process(psutil.Process(pane.root_pid).ppid())
+        sockets = [str(each.laddr) for each in server.net_connections("unix")]
+        clients = sum(path.endswith("-client.sock") for path in sockets) - 1  # One only listens.
+        with_terminals = terminals.foreground_groups([each.pid for each in server.children()])
+        has_popup = around.is_last_of_its_tab(pane.id) and any(
+            "HERDR_PANE_ID" not in psutil.Process(pid).environ() for pid in with_terminals
+        )
+    except psutil.Error:
+        unknown = Unknown("Herdr's clients and popups cannot be listed.")
+        return replace(pane, in_view=unknown, takes_others=unknown)
+    several = Unknown("Herdr has several clients, and does not say which tabs they show.")
+    in_view = pane.in_view or (several if clients > 1 else False)
+    return replace(pane, in_view=in_view, takes_others=pane.takes_others or has_popup)
 
 
 def _required(field: T | None, method: str) -> T:

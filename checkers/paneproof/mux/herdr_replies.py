@@ -3,7 +3,6 @@
 Herdr leaves out a field that is empty or false, so most of these have defaults.
 """
 
-from collections.abc import Sequence
 from typing import Annotated
 
 from msgspec import Meta, Struct, convert
@@ -52,6 +51,7 @@ class Workspace(Struct):
     focused: bool = False
     active_tab_id: str | None = None
     worktree: Worktree | None = None
+    tab_count: int = 1
 
     @property
     def may_end_a_group(self) -> bool:
@@ -62,6 +62,7 @@ class Workspace(Struct):
 class Tab(Struct):
     tab_id: Name
     label: str = ""
+    pane_count: int = 1
 
 
 class Snapshot(Struct):
@@ -72,14 +73,30 @@ class Snapshot(Struct):
     agents: tuple[PaneRecord, ...] = ()
     tabs: tuple[Tab, ...] = ()
 
+    def workspace_of(self, record: PaneRecord) -> Workspace | None:
+        return next((e for e in self.workspaces if e.workspace_id == record.workspace_id), None)
+
+    def place_of(self, record: PaneRecord) -> str:
+        """Its workspace's label, and its tab's if that workspace has several."""
+        own, tab = self.workspace_of(record), self._tab(record.tab_id)
+        workspace = (own and own.label) or record.workspace_id
+        return f"{workspace}:{tab.label}" if own and own.tab_count > 1 and tab else workspace
+
     def listed(self, record: PaneRecord) -> Listed:
-        owners = (each for each in self.workspaces if each.workspace_id == record.workspace_id)
-        workspace = next((each.label for each in owners), None) or record.workspace_id
-        tab = next((each.label for each in self.tabs if each.tab_id == record.tab_id), "")
-        agent = next((each.name for each in self.agents if each.pane_id == record.pane_id), None)
-        place = f"{workspace}:{tab}" if tab else workspace
-        names = (place, workspace, tab, record.workspace_id, record.tab_id, record.label, agent)
+        own, tab, place = self.workspace_of(record), self._tab(record.tab_id), self.place_of(record)
+        workspace = (own and own.label) or record.workspace_id
+        names = [place, workspace, record.workspace_id, record.tab_id, record.label]
+        names += [tab.label, f"{workspace}:{tab.label}"] if tab else []
+        names += [each.name for each in self.agents if each.pane_id == record.pane_id]
         return Listed(record.pane_id, place, tuple(filter(None, names)), record.tab_id or "", False)
+
+    def is_last_of_its_tab(self, pane_id: str) -> bool:
+        tabs = (self._tab(each.tab_id) for each in self.panes if each.pane_id == pane_id)
+        holder = next(tabs, None) or next(iter(self.workspaces), None)
+        return holder is None or holder.pane_count <= 1
+
+    def _tab(self, tab_id: str | None) -> Tab | None:
+        return next((each for each in self.tabs if each.tab_id == tab_id), None)
 
 
 class ListedProcess(Struct):
@@ -113,6 +130,7 @@ class Result(Struct):
     process_info: ProcessInfo | None = None
     read: Read | None = None
     snapshot: Snapshot | None = None
+    version: str | None = None
 
 
 class Error(Struct):
@@ -135,14 +153,12 @@ class Reply(Struct):
         return self.error.code if self.error else self.result.type if self.result else ""
 
 
-def pane_of(
-    asked: str, record: PaneRecord, workspaces: Sequence[Workspace], info: ProcessInfo | None
-) -> Pane:
-    """`workspaces` has the pane's own and, if that may end a group, those with a worktree."""
-    own = next((each for each in workspaces if each.workspace_id == record.workspace_id), None)
+def pane_of(asked: str, record: PaneRecord, around: Snapshot, info: ProcessInfo | None) -> Pane:
+    """`around` has the pane's workspace and, if that may end a group, those with a worktree."""
+    own = around.workspace_of(record)
     takes_others: bool | Unknown = Unknown("The pane left its workspace while we looked at it.")
     if own:
-        repos = [each.worktree.repo_key for each in workspaces if each.worktree]
+        repos = [each.worktree.repo_key for each in around.workspaces if each.worktree]
         has_group = own.worktree is not None and repos.count(own.worktree.repo_key) > 1
         takes_others = own.may_end_a_group and has_group
     # With no members listed, Herdr's look-up of the foreground failed.
@@ -152,7 +168,7 @@ def pane_of(
         terminal_id=record.terminal_id,
         workspace=record.workspace_id,
         name=record.label or (own and own.label) or "",
-        place=(own and own.label) or record.workspace_id,
+        place=around.place_of(record),
         folder=record.cwd or "",
         title=record.terminal_title or "",
         rows=(record.scroll or Scroll()).viewport_rows,

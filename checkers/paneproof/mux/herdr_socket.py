@@ -5,17 +5,20 @@ import os
 import re
 import socket
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from functools import cached_property
 
 import msgspec
 
 from paneproof.core.errors import HerdrError, PaneproofError
+from paneproof.core.model import Json
 from paneproof.core.text import quoted
 from paneproof.mux.herdr_replies import Reply, Result
 
 DEADLINE = 10.0  # seconds; Herdr's slowest call here, a close, takes under one
 MAX_REPLY = 32 << 20
+_CALLS_AT_ONCE = 16
 
 
 class HerdrSocket:
@@ -24,7 +27,7 @@ class HerdrSocket:
     def __init__(
         self, path: str | None, program: str | None, trace: Callable[[str], None] | None
     ) -> None:
-        self._given, self._program, self._trace = path, program, trace
+        self._given, self._program, self._trace = path, program, trace or (lambda line: None)
 
     @cached_property
     def path(self) -> str:
@@ -34,17 +37,25 @@ class HerdrSocket:
 
     def call(self, method: str, /, **params: object) -> Result:
         """An error reply raises, with `herdr_code` in the details."""
-        return _result(self._reply(method, params), method)
+        return _result(self._replies(method, [params])[0], method)
 
     def call_unless(self, code: str, method: str, /, **params: object) -> Result | None:
         """As `call`, but None if Herdr turns the call down with this code."""
-        reply = self._reply(method, params)
-        return None if reply.error and reply.error.code == code else _result(reply, method)
+        return self.call_each(code, method, [params])[0]
 
-    def _reply(self, method: str, params: dict[str, object]) -> Reply:
-        request = json.dumps({"id": "paneproof", "method": method, "params": params})
+    def call_each(self, code: str, method: str, calls: Sequence[Json]) -> list[Result | None]:
+        """As `call_unless`, for each of these parameters."""
+        replies = [
+            reply
+            for start in range(0, len(calls), _CALLS_AT_ONCE)
+            for reply in self._replies(method, calls[start : start + _CALLS_AT_ONCE])
+        ]
+        return [None if r.error and r.error.code == code else _result(r, method) for r in replies]
+
+    def _replies(self, method: str, calls: Sequence[Json]) -> list[Reply]:
+        requests = [{"id": "paneproof", "method": method, "params": each} for each in calls]
         try:
-            line = self._exchange(request.encode() + b"\n")
+            lines = self._exchange([json.dumps(each).encode() + b"\n" for each in requests])
         except TimeoutError:
             message = f"Herdr did not answer {method} within {DEADLINE:g} s."
             raise HerdrError(message, silent=True, command=method) from None
@@ -53,29 +64,38 @@ class HerdrSocket:
             down = isinstance(error, FileNotFoundError | ConnectionRefusedError)
             raise HerdrError(message, down=down, command=method) from None
         finally:
-            if self._trace:  # Afterwards, so that a slow stderr cannot delay a close.
+            for params in calls:  # Afterwards, so that a slow stderr cannot delay a close.
                 self._trace(f"herdr> {method} {params.get('pane_id', '')}".rstrip())
-        reply = _parse(line, method)
-        if self._trace:
+        replies = [_parse(line, method) for line in lines]
+        for reply in replies:
             self._trace(f"herdr< {reply.summary}")
-        return reply
+        return replies
 
-    def _exchange(self, request: bytes) -> bytes:
+    def _exchange(self, requests: Sequence[bytes]) -> list[bytes]:
+        """Herdr sleeps 100 ms on a connection that has sent nothing yet.
+
+        So each request is sent at once, and all are sent before any reply is awaited.
+        """
         path, end = self.path, time.monotonic() + DEADLINE
-        reply = bytearray()
-        with socket.socket(socket.AF_UNIX) as connection:
-            connection.settimeout(DEADLINE)
-            # Herdr sleeps 100 ms on a connection that has sent nothing, so send at once.
-            connection.connect(path)
-            connection.sendall(request)
-            while not reply.endswith(b"\n") and len(reply) <= MAX_REPLY:
-                if (left := end - time.monotonic()) <= 0:
-                    raise TimeoutError
-                connection.settimeout(left)
-                if not (chunk := connection.recv(1 << 16)):
-                    break
-                reply += chunk
-        return bytes(reply)
+        with ExitStack() as opened:
+            connections = [opened.enter_context(socket.socket(socket.AF_UNIX)) for _ in requests]
+            for connection, request in zip(connections, requests, strict=True):
+                connection.settimeout(DEADLINE)
+                connection.connect(path)
+                connection.sendall(request)
+            return [_read_line(connection, end) for connection in connections]
+
+
+def _read_line(connection: socket.socket, deadline: float) -> bytes:
+    line = bytearray()
+    while not line.endswith(b"\n") and len(line) <= MAX_REPLY:
+        if (left := deadline - time.monotonic()) <= 0:
+            raise TimeoutError
+        connection.settimeout(left)
+        if not (chunk := connection.recv(1 << 16)):
+            break
+        line += chunk
+    return bytes(line)
 
 
 def garbled(method: str) -> HerdrError:

@@ -81,7 +81,8 @@ class Tmux:
             return {}
         fields = self._divider.join([_TERMINAL, *(f"#{{{name}}}" for name in _PANE_FIELDS)])
         # A client in control mode, such as iTerm2's, shows every window of its session.
-        commands = [["list-clients", "-F", "#{?client_control_mode,#{W:#{window_id} },}"]]
+        clients = ["list-clients", "-F", "#{?client_control_mode,#{W:#{window_id} },}"]
+        commands = [["if-shell", "-F", "#{S:1}", shlex.join(clients)]]  # It fails with no session.
         commands += [["list-sessions", "-F", "#{W:#{P:#{pane_id} }}"]]
         commands += [["display-message", "-p", "-t", each, self._row(fields)] for each in ids]
         output = self._client.run_all(commands)

@@ -1,14 +1,17 @@
 """Finds tmux's socket, and runs its client against it with a deadline."""
 
+import errno
 import os
 import re
 import subprocess
+import time
 from collections.abc import Callable, Sequence
 
 from paneproof.core.errors import TmuxError
 from paneproof.core.text import quoted
 
 DEADLINE = 10.0  # seconds
+_EXIT_SECONDS = 2.0  # A server that has lost its last pane stops listening within this time.
 _MAX_COMMAND = 15_000  # bytes; the client sends its whole command line in one message of 16 KiB
 _DOWN = r"no server running|server exited|error connecting .*\((No such file|Connection refused)"
 
@@ -59,11 +62,27 @@ class TmuxClient:
             if self._trace:
                 self._trace(f"tmux> {name} ({len(commands)})")
         said = done.stderr.decode(errors="replace").strip()
+        if done.returncode and "server exited" in said and self._is_listening():
+            message = f"The tmux on PATH cannot talk to the server at {self.socket}."
+            raise TmuxError(f"{message} It may be another release. Put that one first on PATH.")
         if done.returncode and re.search(_DOWN, said):
             raise TmuxError(f"No tmux server is running at {self.socket}.", down=True, command=name)
         if done.returncode:
             raise TmuxError(f"tmux refused {name}: {quoted(said)}.", command=name)
         return done.stdout.decode(errors="replace")
+
+    def _is_listening(self) -> bool:
+        """A client says "server exited" also of a live server that is newer than itself."""
+        import socket
+
+        deadline = time.monotonic() + _EXIT_SECONDS
+        while time.monotonic() < deadline:
+            with socket.socket(socket.AF_UNIX) as connection:
+                connection.setblocking(False)
+                if connection.connect_ex(self.socket) in (errno.ENOENT, errno.ECONNREFUSED):
+                    return False
+            time.sleep(0.02)
+        return True
 
 
 def _literal(word: str) -> str:

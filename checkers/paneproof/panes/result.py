@@ -1,5 +1,6 @@
 """What `check`, `sleep`, `wake`, `close` and `sweep` say of one pane."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from enum import StrEnum
 from typing import NamedTuple
@@ -95,11 +96,7 @@ class PaneResult(NamedTuple):
                 return blank._replace(verdict=done)
             is_gone = any(each.rule.code == rules.NO_SUCH_PANE.code for each in end.refusals)
             verdict = PaneVerdict.GONE if is_gone else PaneVerdict.PRESERVED
-            # In the caller's own pane, every other reason is only the command itself.
-            own = [each for each in end.refusals if each.rule.code == rules.OWN_PANE.code]
-            return blank._replace(
-                verdict=verdict, refusals=tuple(map(_for_any_pane, own or end.refusals))
-            )
+            return blank._replace(verdict=verdict, refusals=_worth_saying(end.refusals))
         if isinstance(end, PaneproofError):
             return blank._replace(verdict=PaneVerdict.UNKNOWN, error=end)
         if end is None:
@@ -111,6 +108,16 @@ class PaneResult(NamedTuple):
         return self._replace(verdict=PaneVerdict.ASLEEP) if self.was_asleep else self
 
 
+def _worth_saying(refusals: Sequence[Refusal]) -> tuple[Refusal, ...]:
+    """In the caller's own pane, the other reasons are only the command itself.
+
+    And a pane that stays for another reason is not about to be its server's last.
+    """
+    own = [each for each in refusals if each.rule.code == rules.OWN_PANE.code]
+    others = [each for each in refusals if each.rule.code != rules.LAST_PANE.code]
+    return tuple(own or others or refusals)
+
+
 def _memory(look: Look, action: str) -> int:
     """A sleep leaves the pane's shells and their helpers."""
     ending = look.at_stake
@@ -118,9 +125,3 @@ def _memory(look: Look, action: str) -> int:
         job = family(ending, (each.pid for each in look.foreground))
         ending = tuple(each for each in ending if each.pid in job)
     return sum(each.memory for each in ending)
-
-
-def _for_any_pane(refusal: Refusal) -> Refusal:
-    """Leave out the advice that is only for a dispatch, unless one has been filled in."""
-    help = refusal.rule.help.replace(rules.GIVE_UP, "").replace(rules.VOUCH, "")
-    return refusal.with_help(help.strip())

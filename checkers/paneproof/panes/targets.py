@@ -30,11 +30,11 @@ def named(desk: Desk, targets: Targets, *, several: bool) -> dict[Multiplexer, l
 def _called(
     word: str, listings: dict[Multiplexer, list[Listed] | MultiplexerError], several: bool
 ) -> list[tuple[Multiplexer, Listed]]:
-    fits = []
+    fits, is_name = [], bool(word) and not word.isdecimal()  # A bare number could mean anything.
     for mux, listing in listings.items():
         if isinstance(listing, MultiplexerError):
             raise listing  # The name may fit one of its panes too.
-        fits += [(mux, pane) for pane in listing if word and word in pane.names]
+        fits += [(mux, pane) for pane in listing if is_name and word in pane.names]
     if not fits:
         message = f"No pane has the id, place or name {quoted(word)}. `paneproof check` lists them."
         raise PaneproofError("usage_error", message)
