@@ -70,19 +70,19 @@ __all__ = [
 _HOMES = {
     "dispatch.context": ("Context",),
     "core.errors": ("HerdrError", "MultiplexerError", "PaneproofError", "Refused", "TmuxError"),
-    "dispatch.overview": ("status",),
-    "dispatch.recovery.apply": ("apply",),
-    "dispatch.recovery.capture": ("capture",),
-    "dispatch.dismissal": ("dismiss", "dismiss_many"),
+    "dispatch.status": ("status",),
+    "dispatch.apply": ("apply",),
+    "dispatch.capture": ("capture",),
+    "dispatch.dismiss": ("dismiss", "dismiss_many"),
     "api": ("check", "close", "pin", "scrollback", "sleep", "sweep", "unpin", "wake"),
     "panes.closed": ("Receipt", "closed"),
     "panes.restoring": ("Restored", "restore"),
     "panes.result": ("PaneResult", "PaneVerdict"),
-    "dispatch.recovery.order": ("Order",),
-    "dispatch.recovery.reconcile": ("Result", "reconcile_bootstrap"),
-    "dispatch.usage.measure": ("measure",),
-    "dispatch.usage.probe_run": ("Timing",),
-    "dispatch.usage.resolve": ("resolve_probe",),
+    "dispatch.order": ("Order",),
+    "dispatch.reconcile": ("Result", "reconcile_bootstrap"),
+    "dispatch.measure": ("measure",),
+    "dispatch.probe": ("Timing",),
+    "dispatch.resolve": ("resolve_probe",),
 }
 
 
