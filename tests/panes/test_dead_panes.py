@@ -25,7 +25,9 @@ def dead(desk, script):
 def test_dead_panes_that_have_piled_up_are_swept(desk):
     panes = [dead(desk, script) for script in ("true", "echo built; sleep 0.2", "exit 3")]
     assert desk.checked(panes[0])["occupant"] == "dead"
-    assert desk.sweep() == {pane.id: ("closed",) for pane in panes}
+    shell = desk.shell()
+    swept = {each["pane_id"]: each["verdict"] for each in run("sweep", "--idle", "0", "-y").result}
+    assert swept == {pane.id: "closed" for pane in panes} | {shell.id: "preserved"}
     [receipt] = [each["receipt"] for each in desk.receipts() if each["pane_id"] == panes[1].id]
     assert "built" in run("closed", receipt).stdout
 
