@@ -152,7 +152,7 @@ def await_conversation(
         seen = look_at(mux, Subject("", pane_id), in_full=True)
         if not isinstance(seen, Look):
             raise NotResumed(mux.fault.CODE, f"Pane {pane_id} closed while {title} was starting.")
-        if (now := _state_of(look := seen, kind, conversations)) != state:
+        if (now := state_of(look := seen, kind, conversations)) != state:
             state, since = now, spent
         elif state != "starting" and spent - since >= _STEADY_SECONDS:
             break
@@ -168,7 +168,8 @@ def await_conversation(
     raise NotResumed(mux.fault.CODE, f"{message}: {words}." if words else f"{message}.")
 
 
-def _state_of(look: Look, kind: str, conversations: Sequence[str]) -> str:
+def state_of(look: Look, kind: str, conversations: Sequence[str]) -> str:
+    """How far an agent that was just started has come: starting, open, dialog or exited."""
     if look.pane.dead or shell_in(look):
         return "exited"
     if kind_in(look) != kind or not isinstance(look.screen, Screen):
