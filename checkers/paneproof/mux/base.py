@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from enum import Enum, auto
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from paneproof.core.errors import MultiplexerError
 from paneproof.core.model import Pane, Registration, Screen
+
+if TYPE_CHECKING:
+    from paneproof.mux.layout import Place
 
 
 class CloseResult(Enum):
@@ -61,6 +64,15 @@ class Multiplexer(Protocol):
         """Close these panes; if the server can, only those that are still as they were seen.
 
         Only the executor may call this.
+        """
+
+    def places(self) -> "dict[str, Place]":
+        """Where each pane is among the others, by its id."""
+
+    def reopen(self, place: "Place", folder: str, successors: Mapping[str, str]) -> tuple[str, str]:
+        """Open a shell in what is left of this place, and return its pane id and terminal id.
+
+        `successors` has the terminal that each closed one has come back as.
         """
 
     # Input goes only to panes that we have just made: from `launch.driver` and `restore`.

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import psutil
 from msgspec import to_builtins
@@ -16,6 +16,9 @@ from paneproof.host import terminals
 from paneproof.mux.base import CloseResult, Listed
 from paneproof.mux.herdr_replies import PaneRecord, Result, Snapshot, Workspace, pane_of
 from paneproof.mux.herdr_socket import HerdrSocket, garbled
+
+if TYPE_CHECKING:
+    from paneproof.mux.layout import Place
 
 T = TypeVar("T")
 
@@ -104,6 +107,16 @@ class Herdr:
         """Herdr has no conditional close."""
         replies = (self._if_found("pane.close", pane_id=pane.id) for pane, _ in seen)
         return [CloseResult.CLOSED if reply else CloseResult.GONE for reply in replies]
+
+    def places(self) -> "dict[str, Place]":
+        from paneproof.mux import herdr_layout  # `check` need not load it.
+
+        return herdr_layout.places(self._snapshot())
+
+    def reopen(self, place: "Place", folder: str, successors: Mapping[str, str]) -> tuple[str, str]:
+        from paneproof.mux import herdr_layout
+
+        return herdr_layout.reopen(self._socket, self._snapshot(), place, folder, successors)
 
     def new_pane(
         self, name: str, folder: str, env: Mapping[str, str], workspace: str = ""

@@ -5,7 +5,7 @@ Herdr leaves out a field that is empty or false, so most of these have defaults.
 
 from typing import Annotated
 
-from msgspec import Meta, Struct, convert
+from msgspec import Meta, Raw, Struct, convert
 
 from paneproof.core.model import Mode, Pane, Registration, Session, Unknown
 from paneproof.mux.base import Listed
@@ -72,6 +72,8 @@ class Snapshot(Struct):
     panes: tuple[PaneRecord, ...]
     agents: tuple[PaneRecord, ...] = ()
     tabs: tuple[Tab, ...] = ()
+    layouts: Raw = Raw(b"[]")  # read only for a pane's place
+    focused_pane_id: str | None = None
 
     def workspace_of(self, record: PaneRecord) -> Workspace | None:
         return next((e for e in self.workspaces if e.workspace_id == record.workspace_id), None)

@@ -4,12 +4,16 @@ import os
 import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from paneproof.core.errors import MultiplexerError, TmuxError
 from paneproof.core.model import Cursor, Mode, Pane, Registration, Screen
 from paneproof.host import processes, terminals
 from paneproof.mux.base import CloseResult, Listed
 from paneproof.mux.tmux_client import TmuxClient
+
+if TYPE_CHECKING:
+    from paneproof.mux.layout import Place
 
 _PANE_ID = r"%\d{1,9}"
 # A pane's id starts again at %0 in the next server, so the server is part of its identity.
@@ -159,6 +163,16 @@ class Tmux:
         return [
             CloseResult.CLOSED if pane.id in killed else CloseResult.CHANGED for pane, _ in seen
         ]
+
+    def places(self) -> "dict[str, Place]":
+        from paneproof.mux import tmux_layout  # `check` need not load it.
+
+        return tmux_layout.places(self._client)
+
+    def reopen(self, place: "Place", folder: str, successors: Mapping[str, str]) -> tuple[str, str]:
+        from paneproof.mux import tmux_layout
+
+        return tmux_layout.reopen(self._client, place, folder, successors)
 
     def new_pane(
         self, name: str, folder: str, env: Mapping[str, str], workspace: str = ""
