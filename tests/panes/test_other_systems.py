@@ -29,8 +29,7 @@ class _System:
 
 
 def play(monkeypatch, platform):
-    for module in (processes, terminals):
-        monkeypatch.setattr(module, "sys", _System(platform))
+    monkeypatch.setattr(processes, "sys", _System(platform))
 
 
 @pytest.fixture
@@ -56,7 +55,7 @@ def test_a_shell_with_a_prompt_helper_closes(stage, macos, monkeypatch):
     assert len(processes.table(first.pid)) == 2
     tmux.pane_closed(first)
     without("lsof", tmux, monkeypatch)
-    assert tmux.pane_preserved(second)[0] == ["PP515"]
+    assert "PP510" in tmux.pane_preserved(second)[0]
 
 
 @pytest.mark.parametrize(

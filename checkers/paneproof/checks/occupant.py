@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 
 from paneproof import agents
-from paneproof.core.model import Look, Process, Role, Stream, family
+from paneproof.core.model import Look, Process, Role, Stream, argv_digest, family
 
 READABLE_SHELLS = ("bash", "zsh", "fish")  # those whose command line we can read
 _EDITORS = ("vi", "vim", "nvim", "nano", "emacs", "hx", "micro", "kak")
-_KINDS = {
+_SORTS = {
     "an editor": _EDITORS,
     "a remote session": ("ssh", "mosh-client", "telnet", "et"),
     "an interpreter": ("python", "ipython", "node", "irb", "ghci", "psql", "sqlite", "mysql"),
     "a pager": ("less", "more", "man"),
-    "an agent that paneproof does not know": ("grok", "gemini", "aider", "opencode", "amp"),
 }
 
 
@@ -36,15 +35,25 @@ def chain(look: Look) -> list[Process]:
 
 
 def _hands_over(process: Process, look: Look) -> bool:
-    if process.command.role is Role.SHELL:
+    """A shell and our sleeper give their job the terminal, and a launcher shares it."""
+    if _takes_commands(process, look) or process.command.role is Role.SLEEPER:
         return process.group != look.pane.foreground_group
     return process.command.role is Role.LAUNCHER
+
+
+def _takes_commands(process: Process, look: Look) -> bool:
+    """`bash < job.sh` has the command line of an interactive shell, but not its input.
+
+    The root's input is examined with the pane's terminal.
+    """
+    has_keys = process.stdin is Stream.TERMINAL or process.pid == look.pane.root_pid
+    return process.command.role is Role.SHELL and has_keys
 
 
 def shell_in(look: Look) -> Process | None:
     """The occupant, if it is an interactive shell that has the terminal."""
     inner = chain(look)[-1:]
-    is_shell = inner and inner[0].command.role is Role.SHELL and inner[0] in look.foreground
+    is_shell = inner and _takes_commands(inner[0], look) and inner[0] in look.foreground
     return inner[0] if is_shell else None
 
 
@@ -70,8 +79,10 @@ def occupant_name(look: Look) -> str:
 
 def sort_of(process: Process) -> str | None:
     """Plain words for a well-known sort of program. They only help a message."""
-    stem = (process.command.agent or process.name).partition(".")[0].rstrip("0123456789")
-    return next((words for words, names in _KINDS.items() if stem in names), None)
+    if (kind := process.command.agent) and not agents.is_provable(kind):
+        return "an agent that paneproof does not know"
+    stem = process.name.partition(".")[0].rstrip("0123456789")
+    return next((words for words, names in _SORTS.items() if stem in names), None)
 
 
 def prompt_helpers(table: Sequence[Process], shell: Process) -> set[int]:
@@ -104,5 +115,7 @@ def _is_disowned(process: Process, shell: Process) -> bool:
 def agent_process(look: Look, kind: str) -> Process | None:
     """The agent in the foreground if it is of this kind, and nothing beside it may be one too."""
     process = look.agent_process
-    unreadable = any(each.name == kind and not each.command.agent for each in look.foreground)
+    # On macOS, Codex can be named codex-aarch64-a.
+    names = (each.name for each in look.foreground if each.command.sha256 == argv_digest([]))
+    unreadable = any(name == kind or name.startswith(f"{kind}-") for name in names)
     return process if process and process.command.agent == kind and not unreadable else None

@@ -14,11 +14,13 @@ from paneproof.checks.occupant import (
     sort_of,
 )
 from paneproof.core import rules
-from paneproof.core.model import Look, Process, Role, Root, Unknown, family
+from paneproof.core.model import Look, Process, Role, Root, Stream, Unknown, family
 from paneproof.core.text import inert
 from paneproof.core.verdict import Answer, Proved, Refusal, proves
 
 _MAX_NAMED = 8
+_START_UP_SECONDS = 5  # A server has started its workers by then.
+_TICK = 0.02  # A process's start time can be this many seconds early.
 # A browser holds pages and sign-ins that no resume brings back.
 _BROWSERS = (
     *("chrom", "google", "headless_shell", "msedge", "microsoft", "brave", "electron"),
@@ -84,15 +86,19 @@ def replaced_root(live: Root, recorded: Root) -> Refusal | None:
 
 def describe(processes: Sequence[Process]) -> str:
     """Name processes, for a message."""
-    names = [
-        f"{inert(each.name)} (pid {each.pid}{', stopped' if each.state == 'stopped' else ''})"
-        for each in processes[:_MAX_NAMED]
-    ]
+    names = [_named(each) for each in processes[:_MAX_NAMED]]
     more = len(processes) - _MAX_NAMED
     return ", ".join(names) + (f" and {more} more" if more > 0 else "")
 
 
-@proves("The pane is dead, or holds a shell or an agent that paneproof knows")
+def _named(process: Process) -> str:
+    if process.state == "unreadable":
+        return f"a process that cannot be read (pid {process.pid})"
+    stopped = ", stopped" if process.state == "stopped" else ""
+    return f"{inert(process.command.agent or process.name)} (pid {process.pid}{stopped})"
+
+
+@proves("The pane is dead, or holds a shell or an agent that paneproof knows", since=3)
 def occupant_is_known(look: Look) -> Answer:
     if look.pane.dead and not isinstance(look.processes, Unknown):
         return Proved(occupant="dead")
@@ -105,7 +111,7 @@ def occupant_is_known(look: Look) -> Answer:
     if shell:
         message = f"Its shell, {describe([shell])}, is not bash, zsh or fish."
         return Refusal(rules.NOT_A_SHELL, message)
-    if inner.command.role is Role.SHELL:  # Its job has left it, or has only just ended.
+    if inner.command.role is Role.SHELL:  # It reads a script, or its job has only just ended.
         return Refusal(rules.FOREGROUND_BUSY, "It is running a job.")
     sort = f"{words}, " if (words := sort_of(inner)) else ""
     rule = rules.FOREGROUND_BUSY if outer else rules.NOT_A_SHELL
@@ -131,24 +137,34 @@ def nothing_else_is_alive(look: Look) -> Answer:
     return Proved(helpers=sorted(harmless - {each.pid for each in links}))
 
 
-def with_standing_helpers(look: Look, process: Process) -> set[int]:
+def with_standing_helpers(look: Look, agent: Process) -> set[int]:
     """The ids of the agent, and of the processes below it that only serve it."""
     table, summary = look.at_stake, summary_of(look)
+    listed = summary.helpers if summary else frozenset()
+    # Each helper, with the server that it is or that it works for.
     helpers = [
-        child.pid
+        (child, child)
         for child in table
-        if child.parent == process.pid
-        and ((summary and child.pid in summary.helpers) or _is_a_fresh_fork(child, process))
+        if child.parent == agent.pid and (child.pid in listed or _is_a_fresh_fork(child, agent))
     ]
-    session_of = {each.pid: each.session for each in table}
-    served = [
-        each.pid
-        for each in table
-        if not _is_browser(each)
+    for parent, server in helpers:
         # A helper that has detached a process was asked to run it.
-        and (each.pid in helpers or each.session == session_of.get(each.parent))
-    ]
-    return {process.pid, *family(table, helpers).intersection(served)}
+        for child in (p for p in table if (p.parent, p.session) == (parent.pid, parent.session)):
+            if parent is server and parent.command.role is Role.LAUNCHER and _is_on_pipes(child):
+                helpers.append((child, child))  # The real server, however long it took to install.
+            elif _is_a_worker(child, server, summary.called_at if summary else None):
+                helpers.append((child, server))
+    return {agent.pid, *(each.pid for each, _ in helpers if not _is_browser(each))}
+
+
+def _is_on_pipes(process: Process) -> bool:
+    return process.stdin is process.stdout is Stream.PIPE
+
+
+def _is_a_worker(process: Process, server: Process, called_at: float | None) -> bool:
+    """Whether a server started this for itself. What it starts for a tool call is a job."""
+    follows_a_call = called_at and server.started < called_at < process.started + _TICK
+    return process.birth - server.birth <= _START_UP_SECONDS and not follows_a_call
 
 
 def _is_a_fresh_fork(child: Process, agent: Process) -> bool:

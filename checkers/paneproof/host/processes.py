@@ -1,14 +1,14 @@
 """Reads the process table, which shows what no multiplexer does: all that lives in a pane."""
 
 import os
-import stat
 import sys
+import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
+from typing import NamedTuple, Protocol
 
-import psutil
 from msgspec.structs import replace
 
 from paneproof.core.errors import PaneproofError
@@ -22,100 +22,173 @@ from paneproof.core.model import (
     argv_digest,
     known_processes,
 )
-from paneproof.host import ps
 
 Table = tuple[Process, ...] | Unknown
-ReadCommand = Callable[[Sequence[str]], Command]
+# It takes a command line, and a function that returns the text of a script which that names.
+ReadCommand = Callable[[Sequence[str], Callable[[str], str | None]], Command]
 
-_ENDED = (ProcessLookupError, psutil.NoSuchProcess)
-_FACTS = ["ppid", "status", "name", "cmdline", "cwd", "num_threads", "memory_info"]
+_CENSUS_SECONDS = 0.25  # Looks within this time share one census, and add only new processes to it.
+_MAX_SCRIPT = 1 << 14  # bytes
+_UNREADABLE = Process(0, 0, 0, 0, "unreadable", "?", Command(argv_digest([])), None, 0, 0)
 
 
-def _digest_only(argv: Sequence[str]) -> Command:
-    return Command(argv_digest(argv))
+class System(Protocol):
+    """What `linux` and `macos` both offer. Each function can raise `OSError`, and no other error.
+
+    For one process, `ProcessLookupError` means that it has ended, and `PermissionError` that it
+    cannot be read. A function that takes several leaves those out.
+    """
+
+    def pids(self) -> set[int]: ...
+
+    def status(self, pid: int) -> Process:
+        """All but its command, its folder and its streams."""
+
+    def states(self, pids: Collection[int]) -> dict[int, str]:
+        """The states that `status` cannot tell."""
+
+    def children(self, pid: int) -> set[int]:
+        """Empty if this system keeps no such list."""
+
+    def parents(self, pids: Collection[int]) -> dict[int, int]:
+        """Empty if this system has the quicker `children`."""
+
+    def argv(self, pid: int) -> list[str]: ...
+
+    def environment(self, pid: int) -> dict[str, str]: ...
+
+    def executable(self, pid: int) -> str: ...
+
+    def folder(self, pid: int) -> str: ...
+
+    def open_files(self, pid: int) -> list[str]: ...
+
+    def streams(self, pids: Collection[int]) -> dict[int, tuple[Stream, Stream]]:
+        """Standard input and output."""
+
+    def open_terminals(self, pids: Collection[int]) -> dict[int, list[str]]:
+        """A name for each terminal among the standard streams, in the order of those."""
+
+    def devices(self, pids: Collection[int]) -> dict[int, str]:
+        """A path that opens the terminal from which it reads."""
+
+    def foreground_groups(self, pids: Collection[int]) -> dict[int, int]:
+        """The process group that its terminal serves. It is not positive if there is none."""
+
+
+def system() -> System:
+    return _system_named(sys.platform)
+
+
+@lru_cache(maxsize=1)
+def _system_named(platform: str) -> System:
+    if platform == "linux":
+        from paneproof.host import linux
+
+        return linux
+    if platform == "darwin":
+        from paneproof.host import macos
+
+        return macos
+    raise OSError(f"paneproof reads processes on Linux and macOS only, not {platform}")
 
 
 def table(root: int | None, recorded: Iterable[int] = ()) -> Table:
-    """The live processes in or below the session of `root`, and those with `recorded` ids."""
-    return tables([root], [recorded], _digest_only)[0]
+    """The live processes of the pane with this root process, and those with `recorded` ids."""
+    return tables([root], [recorded], lambda argv, _: Command(argv_digest(argv)))[0]
 
 
 def tables(
     roots: Sequence[int | None], recorded: Sequence[Iterable[int]], read_command: ReadCommand
 ) -> list[Table]:
     """As `table`, for several panes in one pass."""
-    if sys.platform not in ("linux", "darwin"):
-        reason = f"paneproof reads processes on Linux and macOS only, not {sys.platform}."
-        return [Unknown(reason)] * len(roots)
     try:
-        members = _members([root for root in roots if root])
-        wanted = [
-            {*more, *members.get(root or 0, ())} for root, more in zip(roots, recorded, strict=True)
-        ]
-        found = {
-            each.pid: each
-            for each in (_describe(pid, read_command) for pid in set().union(*wanted))
-            if each
-        }
-        _add_streams(found, [pid for pids in members.values() for pid in pids - members.keys()])
-        if sys.platform == "darwin" and found:
-            _correct_states(found)
-        return [tuple(found[pid] for pid in sorted(pids) if pid in found) for pids in wanted]
-    except (OSError, psutil.Error) as error:
+        panes = _members([root for root in roots if root], _CENSUS_SECONDS)
+        members = [panes[root] if root else {} for root in roots]
+        wanted = [{*each, *map(int, more)} for each, more in zip(members, recorded, strict=True)]
+        found = _describe(set().union(*wanted), read_command)
+        return [_table(found, *each) for each in zip(roots, wanted, members, strict=True)]
+    except OSError as error:
         return [Unknown(f"The process table cannot be read: {error}.")] * len(roots)
-
-
-def birth_of(pid: int) -> float | None:
-    """None if there is no such process. Raises if that cannot be told."""
-    if isinstance(found := table(None, [pid]), Unknown):
-        raise PaneproofError("state_error", found.reason)
-    return found[0].birth if found else None
-
-
-def may_be_alive(process: Process | Root) -> bool:
-    """False only if this very process is known to have ended."""
-    found = table(None, [process.pid])
-    return isinstance(found, Unknown) or any(each.birth == process.birth for each in found)
 
 
 def have_no_new_process(looks: Sequence[Look]) -> list[bool]:
     """For each look, whether its pane has gained no process since."""
+    roots = [look.pane.root_pid or 0 for look in looks]
     try:
-        members = _members([look.pane.root_pid for look in looks if look.pane.root_pid])
+        panes = _members([root for root in roots if root], census_seconds=float("inf"))
         seen = [{process.pid for process in known_processes(look)} for look in looks]
-        return [
-            not any(map(_describe, members.get(look.pane.root_pid or 0, set()) - pids))
-            for look, pids in zip(looks, seen, strict=True)
-        ]
-    except (OSError, psutil.Error):
+        new = [panes.get(root, {}).keys() - pids for root, pids in zip(roots, seen, strict=True)]
+        return [not any(map(_status, pids)) for pids in new]
+    except OSError:
         return [False] * len(looks)
 
 
+def birth_of(pid: int) -> float | None:
+    """None if there is no such process. Raises if that cannot be told."""
+    try:
+        return now.birth if (now := _status(int(pid))) else None
+    except OSError as error:
+        raise PaneproofError("state_error", f"Process {pid} cannot be read: {error}.") from None
+
+
+def may_be_alive(process: Process | Root) -> bool:
+    """False only if this very process is known to have ended."""
+    try:
+        return birth_of(process.pid) == process.birth
+    except PaneproofError:
+        return True
+
+
+def send_signal(process: Process, number: int) -> None:
+    """Signal this very process, if it is still alive."""
+    with suppress(OSError, PaneproofError):
+        if birth_of(process.pid) == process.birth:
+            os.kill(process.pid, number)
+
+
+def pids() -> set[int]:
+    """The ids of all processes. This and the next five raise `OSError`, as `System` says."""
+    return system().pids()
+
+
+def argv(pid: int) -> list[str]:
+    return system().argv(pid)
+
+
+def environment(pid: int) -> dict[str, str]:
+    return system().environment(pid)
+
+
+def executable(pid: int) -> str:
+    return system().executable(pid)
+
+
+def folder(pid: int) -> str:
+    return system().folder(pid)
+
+
+def open_files(pid: int) -> list[str]:
+    return system().open_files(pid)
+
+
 def arguments(pid: int) -> list[str]:
-    """A process's command line, or [] if it has ended. Only for a process that we launched."""
-    with suppress(psutil.Error):
-        return [_text(word) for word in psutil.Process(pid).cmdline() if word]
+    """A command line as Herdr reports it, or [] if it cannot be read."""
+    with suppress(OSError):
+        return [_text(word) for word in argv(pid) if word]
     return []
 
 
 def agent_with_argument(word: str, kind: str) -> int | None:
     """The id of a live agent of this kind that has this word among its arguments."""
-    for process in psutil.process_iter(["cmdline"]):
-        argv = process.info["cmdline"] or ()
-        if word in argv and kind in os.path.basename("".join(argv[:1])):
-            return process.pid
+    for pid in pids():
+        if word in (words := arguments(pid)) and kind in os.path.basename(words[0]):
+            return pid
     return None
 
 
-def send_signal(process: Process, number: int) -> None:
-    """Signal this very process, if it is still alive."""
-    with suppress(OSError, psutil.Error):
-        if (now := _describe(process.pid)) and now.birth == process.birth:
-            os.kill(process.pid, number)
-
-
 def children(pid: int) -> set[int]:
-    return _children(pid) if _lists_children() else _children_of_all()[pid]
+    return system().children(pid).union(_inverted(_census(0).parents)[pid])
 
 
 def lineage() -> tuple[int, ...]:
@@ -125,141 +198,165 @@ def lineage() -> tuple[int, ...]:
 
 @lru_cache(maxsize=1)
 def _ancestors(parent: int) -> tuple[int, ...]:
-    pids = [parent]
-    with suppress(psutil.Error):
-        while pids[-1] > 1:
-            pids.append(psutil.Process(pids[-1]).ppid())
-    return tuple(pids)
+    found = [parent]
+    with suppress(OSError):
+        while found[-1] > 1:
+            found.append(system().status(found[-1]).parent)
+    return tuple(found)
 
 
-def _members(roots: Sequence[int]) -> dict[int, set[int]]:
-    """For each root, the ids of all that is in its session or below it."""
-    sessions = _sessions() if roots else {}
-    # Linux can list a process's children. Elsewhere, every process is asked for its parent.
-    everyone = None if not roots or _lists_children() else _children_of_all()
-    members = {}
-    for root in roots:
-        found = [root, *(pid for pid in sessions.get(root, ()) if pid != root)]
-        members[root] = seen = set(found)
-        for pid in found:
-            children = (_children(pid) if everyone is None else everyone[pid]) - seen
-            found += children
-            seen |= children
-    return members
+class _Census(NamedTuple):
+    """What can tie any process of the machine to a pane, by its id."""
+
+    taken_at: float
+    sessions: dict[int, int]
+    parents: dict[int, int]
+    terminals: dict[int, list[str]]
 
 
-def _sessions() -> dict[int, list[int]]:
-    sessions: dict[int, list[int]] = defaultdict(list)
-    asked: set[int] = {0}
-    missed_one = True
-    # A job that forks and exits during a pass leaves a child that the pass never listed.
-    while missed_one:
-        missed_one, fresh = False, set(psutil.pids()) - asked
+_latest_census = _Census(float("-inf"), {}, {}, {})
+
+
+def _census(seconds: float) -> _Census:
+    """The latest one if it is younger than `seconds`, with every process that has begun since.
+
+    A process can leave its session and its parent but never join another, so an older answer can
+    only make a pane's table too wide.
+    """
+    global _latest_census
+    old, now = _latest_census, time.monotonic()
+    if now - old.taken_at >= seconds:
+        old = _Census(now, {}, {}, {})
+    listed = pids()
+    census = _Census(old.taken_at, old.sessions.copy(), old.parents.copy(), old.terminals.copy())
+    for pid in old.sessions.keys() - listed:
+        del census.sessions[pid]
+        census.parents.pop(pid, None)
+        census.terminals.pop(pid, None)
+    fresh = listed - old.sessions.keys()
+    while fresh:
         for pid in fresh:
-            try:
-                sessions[os.getsid(pid)].append(pid)
-            except ProcessLookupError:
-                missed_one = True
-        asked |= fresh
-    return sessions
+            with suppress(ProcessLookupError):
+                census.sessions[pid] = os.getsid(pid)
+        # A job that forks and exits during a pass leaves a child that the pass never listed.
+        fresh = set() if fresh <= census.sessions.keys() else pids() - listed
+        listed |= fresh
+    begun = census.sessions.keys() - old.sessions.keys()
+    census.parents.update(system().parents(begun))
+    census.terminals.update(system().open_terminals(begun))
+    _latest_census = census
+    return census
 
 
-def _lists_children() -> bool:
-    return sys.platform == "linux" and os.path.exists(f"/proc/self/task/{os.getpid()}/children")
+class _Tie(NamedTuple):
+    """What ties a process to a pane. It is all that is known of one that cannot be read."""
+
+    parent: int = 0
+    session: int = 0
+    has_terminal: bool = False
 
 
-def _children(pid: int) -> set[int]:
-    children: set[int] = set()
-    with suppress(FileNotFoundError, ProcessLookupError):
-        for thread in os.listdir(f"/proc/{pid}/task"):
-            path = f"/proc/{pid}/task/{thread}/children"
-            with suppress(FileNotFoundError, ProcessLookupError), open(path, "rb", 0) as listed:
-                children.update(map(int, listed.read().split()))
-    return children
+def _members(roots: Sequence[int], census_seconds: float) -> dict[int, dict[int, _Tie]]:
+    """For each root: its session, whatever else has its terminal open, and all below those."""
+    if not roots:
+        return {}
+    host, census = system(), _census(census_seconds)
+    in_session, below = _inverted(census.sessions), _inverted(census.parents)
+    on_terminal = defaultdict(set)
+    for pid, names in census.terminals.items():
+        for name in names:
+            on_terminal[name].add(pid)
+    panes = {}
+    for root in roots:
+        session = {root, *in_session[root]}
+        users = on_terminal[(census.terminals.get(root) or [""])[0]] - {os.getpid()}
+        if not users <= session and (process := _status(root)):
+            users.discard(process.parent)  # That is the multiplexer, with every pane below it.
+        panes[root] = ties = {
+            pid: _Tie(0, root if pid in session else 0, pid in users) for pid in session | users
+        }
+        queue = list(ties)
+        for pid in queue:
+            for child in host.children(pid).union(below[pid]):
+                if child not in ties:
+                    ties[child] = _Tie(parent=pid)
+                    queue.append(child)
+    return panes
 
 
-def _children_of_all() -> dict[int, set[int]]:
-    children: dict[int, set[int]] = defaultdict(set)
-    for pid in psutil.pids():
-        with suppress(*_ENDED):
-            children[psutil.Process(pid).ppid()].add(pid)
-    return children
+def _inverted(by_pid: dict[int, int]) -> dict[int, list[int]]:
+    found = defaultdict(list)
+    for pid, value in by_pid.items():
+        found[value].append(pid)
+    return found
 
 
-def _describe(pid: int, read_command: ReadCommand = _digest_only) -> Process | None:
+def _status(pid: int) -> Process | None:
+    """None if it has ended."""
     try:
-        process = psutil.Process(int(pid))
-        facts = process.as_dict(_FACTS)
-        started, session, group = (
-            process.create_time(),
-            os.getsid(process.pid),
-            os.getpgid(process.pid),
-        )
-    except _ENDED:
+        return system().status(pid)
+    except ProcessLookupError:
         return None
-    # A process whose first thread has exited is listed as a zombie while the others work on.
-    if facts["status"] == psutil.STATUS_ZOMBIE and (facts["num_threads"] or 0) <= 1:
-        return None
-    return Process(
-        pid=process.pid,
-        parent=facts["ppid"] or 0,
-        session=session,
-        group=group,
-        state=facts["status"] or "unknown",
-        # A program that sets its own title can put its arguments into its name.
-        name=(_text(facts["name"] or "").split() or ["?"])[0],
-        command=read_command([_text(word) for word in facts["cmdline"] or ()]),
-        cwd=facts["cwd"] and _text(facts["cwd"]),
-        started=started,
-        # Linux counts from boot, and derives the wall-clock time from a boot time that moves.
-        birth=round(started - psutil.boot_time(), 2) if sys.platform == "linux" else started,
-        memory=facts["memory_info"].rss if facts["memory_info"] else 0,
-    )
 
 
-def _correct_states(found: dict[int, Process]) -> None:
-    """On macOS psutil calls a sleeping process running, and only `ps` can tell the two apart."""
-    for pid, (letters,) in ps.columns(found, "stat").items():
-        if found[pid].state == psutil.STATUS_RUNNING and letters[0] in "SI":
-            found[pid] = replace(found[pid], state=psutil.STATUS_SLEEPING)
-
-
-def _add_streams(found: dict[int, Process], pids: Sequence[int]) -> None:
-    """These tell a helper from a job, so a pane's root process needs none."""
-    pids = [pid for pid in pids if pid in found]
-    listed: dict[int, dict[str, tuple[str, str]]] = {}
-    if pids and sys.platform != "linux":
-        with suppress(OSError):  # Then no process passes for a helper by its streams.
-            listed = ps.standard_streams(pids)
+def _describe(pids: set[int], read_command: ReadCommand) -> dict[int, Process | None]:
+    """Each live process. One that cannot be read is None."""
+    host = system()
+    states, streams = host.states(pids), host.streams(pids)
+    found: dict[int, Process | None] = {}
     for pid in pids:
-        stdin, stdout = (
-            _linux_stream(pid, number)
-            if sys.platform == "linux"
-            else _stream(*listed.get(pid, {}).get(number, ("", "")))
-            for number in "01"
+        try:
+            process = host.status(pid)
+        except ProcessLookupError:
+            continue
+        except PermissionError:
+            found[pid] = None
+            continue
+        try:
+            cwd = _text(host.folder(pid))
+        except OSError:
+            cwd = None
+        stdin, stdout = streams.get(pid, (Stream.OTHER, Stream.OTHER))
+        found[pid] = replace(
+            process,
+            state=states.get(pid, process.state),
+            # A program that sets its own title can put its arguments into its name.
+            name=(_text(process.name).split() or ["?"])[0],
+            command=read_command(arguments(pid), partial(_script, process)),
+            cwd=cwd,
+            stdin=stdin,
+            stdout=stdout,
         )
-        found[pid] = replace(found[pid], stdin=stdin, stdout=stdout)
+    return found
 
 
-def _linux_stream(pid: int, number: str) -> Stream:
-    try:
-        mode = os.stat(link := f"/proc/{pid}/fd/{number}").st_mode
-        return _stream(
-            "PIPE" if stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) else "", os.readlink(link)
-        )
-    except OSError:
-        return Stream.OTHER
+def _table(
+    found: dict[int, Process | None], root: int | None, pids: set[int], ties: dict[int, _Tie]
+) -> Table:
+    rows = []
+    for pid in sorted(pid for pid in pids if pid in found):
+        process, tie = found[pid], ties.get(pid)
+        if not (process or tie):  # It may be the one on record, or a later holder of its id.
+            return Unknown(f"Process {pid} exists, and cannot be read.")
+        tie = tie or _Tie()
+        process = process or replace(_UNREADABLE, pid=pid, parent=tie.parent, session=tie.session)
+        is_outside = tie.has_terminal and process.session != root
+        rows.append(replace(process, uses_terminal=True) if is_outside else process)
+    return tuple(rows)
 
 
-def _stream(kind: str, name: str) -> Stream:
-    """`kind` is a type as lsof spells it."""
-    if kind in ("PIPE", "FIFO", "unix"):
-        return Stream.PIPE
-    if name.startswith(("/dev/pts/", "/dev/tty")):
-        return Stream.TERMINAL
-    return Stream.NULL if name == os.devnull else Stream.OTHER
+def _script(process: Process, path: str) -> str | None:
+    """The text of a short script, unless that has changed since the process began to run it."""
+    with suppress(OSError):
+        path = os.path.join(folder(process.pid), path)
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                text = file.read(_MAX_SCRIPT + 1)
+                if len(text) <= _MAX_SCRIPT and os.fstat(file.fileno()).st_ctime <= process.started:
+                    return text.decode(errors="replace")
+    return None
 
 
 def _text(raw: str) -> str:
     """Replace bytes that are not UTF-8, as Herdr does."""
-    return os.fsencode(raw).decode(errors="replace")
+    return raw if raw.isascii() else os.fsencode(raw).decode(errors="replace")

@@ -7,7 +7,6 @@ exactly as long as nobody types.
 
 import fcntl
 import os
-import sys
 import termios
 import time
 from collections.abc import Sequence
@@ -15,7 +14,7 @@ from contextlib import suppress
 from functools import cache
 
 from paneproof.core.model import TIME_STEP, Terminal, Unknown
-from paneproof.host import ps
+from paneproof.host.processes import system
 
 _MICROSECONDS = 1_000_000
 
@@ -23,7 +22,7 @@ _MICROSECONDS = 1_000_000
 def of_processes(pids: Sequence[int]) -> dict[int, Terminal | Unknown]:
     """The terminal of each of these root processes."""
     try:
-        devices = _devices(pids) if pids else {}
+        devices = system().devices(pids)
     except OSError as error:
         return dict.fromkeys(pids, Unknown(f"The pane's terminal cannot be found: {error}."))
     missing = Unknown("The pane's root process does not read from a terminal.")
@@ -57,28 +56,10 @@ def set_mark(terminal: Terminal | Unknown) -> int | None:
 
 def foreground_groups(pids: Sequence[int]) -> dict[int, int]:
     """For each process that has a terminal, the process group that this terminal serves."""
-    groups = {}
     with suppress(OSError):
-        if sys.platform != "linux":
-            groups = {pid: int(row[0]) for pid, row in ps.columns(pids, "tpgid").items()}
-    for pid in pids if sys.platform == "linux" else ():
-        with suppress(OSError), open(f"/proc/{pid}/stat", "rb", 0) as status:
-            groups[pid] = int(status.read().rpartition(b")")[2].split()[5])
-    return {pid: group for pid, group in groups.items() if group > 0}
-
-
-def _devices(pids: Sequence[int]) -> dict[int, str]:
-    if sys.platform != "linux":
-        # psutil reads its map of terminals once, and so misses any that is made later.
-        names = {pid: row[0] for pid, row in ps.columns(pids, "tty").items()}
-        return {pid: f"/dev/{name}" for pid, name in names.items() if name.strip("?")}
-    devices = {}
-    for pid in pids:
-        with suppress(OSError):
-            # The link reaches the terminal even if the pane is in another mount namespace.
-            if os.readlink(link := f"/proc/{pid}/fd/0").startswith("/dev/pts/"):
-                devices[pid] = link
-    return devices
+        groups = system().foreground_groups(pids)
+        return {pid: groups[pid] for pid in pids if groups.get(pid, 0) > 0}
+    return {}
 
 
 def _mark(device: str) -> int:
