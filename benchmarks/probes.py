@@ -7,11 +7,11 @@ from itertools import count
 from harness import BASELINE, OURS, cost, floor, real_herdr, rig, row, side_by_side
 
 from paneproof import Context, measure
-from paneproof.dispatch.foreman.config import STARTERS, tier_arguments
+from paneproof.dispatch.foreman.config import starter, tier_arguments
 from scene import save
 
 _numbers = count()
-CODEX = STARTERS["codex"] | {"slash_delivery": "type"}
+CODEX = starter("codex") | {"slash_delivery": "type"}
 
 
 def new_files(server, workers):

@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from paneproof.core import rules
+from paneproof.core.policy import VERSION
 from paneproof.core.verdict import Checker, Proved, Refusal
 from paneproof.dispatch.archives import POLICIES
 from scene import load, sha256
@@ -37,9 +38,7 @@ def test_an_obligation_that_came_later_is_not_checked(copy, monkeypatch, name):
     stricter = replace(policy, pane=(*policy.pane, added))
     monkeypatch.setitem(POLICIES, policy.name, stricter)
     assert case.codes() == ["PP802"]  # as it would be, had the policy always had it
-    version = policy.version + 1
-    stricter = replace(stricter, version=version, since=(*policy.since, (version, added)))
-    monkeypatch.setitem(POLICIES, policy.name, stricter)
+    added.since = VERSION + 1
     assert (case.codes(), "newcomer" in left_out(case.report())) == ([], True)
 
 
@@ -49,25 +48,37 @@ def test_an_obligation_that_reports_other_facts_since_is_not_altered(copy, monke
         return Proved(more="facts")
 
     case, policy = copy(f"receipts/{name}"), POLICIES[CASES[name]]
-    changed, version = Checker("Changed", pane_id_is_canonical), policy.version + 1
+    changed = Checker("Changed", pane_id_is_canonical)
     pane = tuple(changed if each.name == changed.name else each for each in policy.pane)
     monkeypatch.setitem(POLICIES, policy.name, replace(policy, pane=pane))
     assert case.codes() == ["PP702"]  # as it would be, had its version stayed the same
-    newer = replace(policy, pane=pane, version=version, since=(*policy.since, (version, changed)))
-    monkeypatch.setitem(POLICIES, policy.name, newer)
+    changed.since = VERSION + 1
     assert (case.codes(), changed.name in left_out(case.report())) == ([], True)
 
 
 @pytest.mark.parametrize("job", ["bootstrap", "probe", "launch"])
-def test_a_version_1_archive_is_spared_just_what_came_with_version_2(copy, job):
-    report = copy(f"receipts/{job}").report()
-    assert sorted(left_out(report)) == sorted(checker.name for _, checker in POLICIES[job].since)
-    assert report["findings"] == []
+def test_an_old_archive_is_spared_only_what_came_after_its_version(copy, job):
+    first, second = (copy(f"receipts/{name}").report() for name in (job, f"{job}-v2"))
+    assert first["findings"] == second["findings"] == []
+    assert "pane_is_not_pinned" in left_out(second)
+    assert "pane_id_is_canonical" not in left_out(first)
+    assert job == "probe" or set(left_out(second)) < set(left_out(first))
+
+
+def test_the_facts_of_an_obligation_that_was_renamed_are_still_compared(copy):
+    case = copy("receipts/probe-v2")
+    [path] = case.folder.glob("*.paneproof/*.json")
+    archive = load(path)
+    [proof] = [each for each in archive["proofs"] if each["obligation"] == "agent_is_the_probe"]
+    proof["facts"]["kind"] = "another"
+    content = json.dumps(archive).encode()
+    (forged := case.folder / f"{sha256(content)[:16]}.json").write_bytes(content)
+    assert case.codes(forged.name) == ["PP702"]
 
 
 def test_an_archive_of_a_later_policy_is_newer_and_not_altered(copy):
     case = copy("receipts/pane")
     [path] = case.folder.glob("closed/*.json")
-    content = json.dumps(load(path) | {"policy_version": POLICIES["pane"].version + 1}).encode()
+    content = json.dumps(load(path) | {"policy_version": VERSION + 1}).encode()
     path.with_stem(sha256(content)[:16]).write_bytes(content)
     assert case.codes() == ["PP108"]

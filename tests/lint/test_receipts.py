@@ -76,7 +76,7 @@ def test_a_real_probes_close_is_proved_again(lab):
     lab.probe_closed()
     [_, receipt] = run("lint", "--state", lab.state, "--format=json").result["checked"]
     assert pending["proved"] == ["config_is_original"]
-    assert ("composer_is_empty" in receipt["proved"], receipt["not_checked"]) == (True, [])
+    assert ("nobody_worked_here" in receipt["proved"], receipt["not_checked"]) == (True, [])
 
 
 def test_a_probe_that_was_closed_by_hand_has_a_sealed_receipt(lab):
@@ -92,7 +92,7 @@ def test_a_probe_that_was_closed_by_hand_has_a_sealed_receipt(lab):
 def test_the_archive_of_a_probe_that_measure_closed_needs_no_receipt(lab):
     lab.reading()
     [_, archive] = run("lint", "--state", lab.state, "--format=json").result["checked"]
-    assert (archive["kind"], "composer_is_empty" in archive["proved"]) == ("archive", True)
+    assert (archive["kind"], "nobody_worked_here" in archive["proved"]) == ("archive", True)
 
 
 def test_a_closed_probe_cannot_be_made_pending_again(copy):
@@ -181,7 +181,7 @@ def test_an_archive_is_checked_alone(copy):
     case = copy("receipts/probe")
     path = shutil.copy(archive_of(case), case.root)
     [section] = case.report(path)["checked"]
-    assert {"archive_is_intact", "composer_is_empty"} < set(section["proved"])
+    assert {"archive_is_intact", "nobody_worked_here"} < set(section["proved"])
 
 
 def test_an_archive_whose_job_stopped_before_its_receipt_is_no_finding(copy):

@@ -16,22 +16,12 @@ GROUPS = {
         "restore": "restore",
     },
     "Dispatch and recovery": {
-        "apply": "apply",
-        "status": "status",
-        "dismiss": "dismiss",
-        "capture": "capture",
-        "reconcile-bootstrap": "reconcile",
+        **dict.fromkeys(("apply", "status", "dismiss", "capture"), "dispatch"),
+        "reconcile-bootstrap": "recover",
     },
-    "Usage limits": {
-        "init-config": "init_config",
-        "measure": "measure",
-        "resolve-probe": "resolve",
-    },
+    "Usage limits": {"init-config": "usage", "measure": "usage", "resolve-probe": "recover"},
     "Offline": {
-        "lint": "lint",
-        "explain": "explain",
-        "schema": "schema",
-        "install-skill": "install_skill",
+        **dict.fromkeys(("lint", "explain", "schema", "install-skill"), "offline"),
         "demo": "demo",
     },
 }

@@ -12,7 +12,7 @@ import click
 
 from paneproof.api import scrollback, sweep
 from paneproof.cli import output, pane_report, terminal
-from paneproof.cli.reconcile import show
+from paneproof.cli.recover import show
 from paneproof.core.errors import PaneproofError
 from paneproof.demo.sandbox import Sandbox
 from paneproof.dispatch.apply import apply

@@ -20,11 +20,11 @@ from paneproof.dispatch.checks.started import (
     shown_use,
 )
 from paneproof.dispatch.context import Context
-from paneproof.dispatch.dispatch_rows import PATIENCE, DispatchRows, freeze
+from paneproof.dispatch.dispatch_rows import LOCK_SECONDS, DispatchRows, freeze
 from paneproof.dispatch.driver import AgentPane, Driver, TierChanged, binding_of
 from paneproof.dispatch.foreman import rows
 from paneproof.dispatch.foreman.config import tier_arguments
-from paneproof.dispatch.foreman.state import LiveState, State, require_ours
+from paneproof.dispatch.foreman.state import LiveState, State, our_state
 from paneproof.dispatch.foreman.transaction import announced, is_running, transaction
 from paneproof.dispatch.order import Order, Plan, plan
 from paneproof.executor.new_pane import AgentExited, NewPane, polls
@@ -58,8 +58,8 @@ class Dispatcher:
     """One run of `apply`. Unlike that function, `run` raises if the prompt never went in."""
 
     def __init__(self, order: Order, context: Context, seconds: float) -> None:
-        state = LiveState(context.paths.state)
-        require_ours(state, "Use the foreman's `apply`, or give --state another path.")
+        instead = "Use the foreman's `apply`, or give --state another path."
+        state = our_state(context.paths.state, instead)
         self.plan: Plan = plan(order)
         self.context, self.seconds = context, seconds
         self._stopped = stopped_attempt(state, self.plan.row)
@@ -100,7 +100,7 @@ class Dispatcher:
         return self._new_pane.id if self._new_pane else rows.pane_id_of(self.rows.row) or None
 
     def _reserve(self) -> None:
-        with transaction(self.context.paths, begins=True, patience=PATIENCE):
+        with transaction(self.context.paths, begins=True, wait_seconds=LOCK_SECONDS):
             state = LiveState(self.context.paths.state)
             require_free_report(state, self.plan.row["paneproof"]["report"], self._status())
             for copy in self.plan.frozen:
@@ -164,7 +164,8 @@ class Dispatcher:
     def _with_advice(self, error: Refused) -> Refused:
         give_up = advice.dismiss(self.context, self.name, "--close")
         is_used = any(each.rule.code == rules.PROBE_USED.code for each in error.refusals)
-        error.rewrite_help(lambda _: (_IN_USE if is_used else _CARRY_ON).format(give_up))
+        advice.use_foremans_code(error)
+        advice.set_help(error, lambda _: (_IN_USE if is_used else _CARRY_ON).format(give_up))
         return error
 
     def _abort(self, cause: PaneproofError) -> None:

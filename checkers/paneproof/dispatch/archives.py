@@ -1,6 +1,5 @@
-"""Reads an archive of any released version, and proves it again under its policy's version."""
+"""Reads an archive of any released version, as the evidence that today's checkers take."""
 
-from collections.abc import Callable
 from typing import Any
 
 from msgspec import convert
@@ -24,7 +23,7 @@ from paneproof.core.model import (
 )
 from paneproof.core.policy import Policy
 from paneproof.dispatch import gather
-from paneproof.dispatch.checks.evidence import Attestation, FailedStart
+from paneproof.dispatch.checks.evidence import FailedStart
 from paneproof.dispatch.checks.started import PROBE, UNUSED_AGENT, UNUSED_PANE, Probe, UnusedPane
 from paneproof.dispatch.foreman.gate import probe_of
 from paneproof.dispatch.policy import FAILED_START
@@ -37,18 +36,29 @@ POLICIES: dict[str, Policy[Any]] = {
     policy.name: policy
     for policy in (ANY_PANE, SLEEP, FAILED_START, PROBE, UNUSED_PANE, UNUSED_AGENT)
 }
+# The obligations that older archives give under another name.
+RENAMED = {
+    "agent_is_the_probe": "agent_is_the_bound_one",
+    "process_is_the_probes": "process_is_the_bound_one",
+    "session_is_the_probes": "session_is_the_bound_one",
+    "probe_is_gone": "agent_is_gone",
+}
 
 
 def read_any_archive(document: Json) -> Archive:
     """`document` fits the schema. Raises if it does not hold the evidence of its job."""
-    policy = POLICIES[document["job"]]
-    if document["schema_version"] > 1:
-        return read_archive(document, policy)
-    evidence = CASES[policy.name](document["case"])
-    return Archive(document, policy, evidence, look_of(document["look"]))
+    policy, saved, version = POLICIES[document["job"]], document["case"], document["schema_version"]
+    if version == 1:
+        read = {"bootstrap": _failed_start, "probe": _probe, "launch": _unused_pane}[policy.name]
+        return Archive(document, policy, read(saved), look_of(document["look"]))
+    if version == 2 and (member := saved.get("member")):  # It left out what was false or null.
+        unseen = {"has_session": False, "present": False, "status": None}
+        member["sightings"] = [unseen | each for each in member["sightings"]]
+    return read_archive(document, policy)
 
 
 def look_of(saved: Json) -> Observation:
+    """From here on, all is of version 1, which kept rows and Herdr's replies as they came."""
     subject, caller = convert(saved["subject"], Subject), saved["caller"]
     agents = tuple(each.registration() for each in convert(saved["agents"], list[PaneRecord]))
     who = Caller(tuple(caller["pids"]), caller["pane_id"], digest(caller["identity"]))
@@ -78,7 +88,7 @@ def _table(saved: Any, info: ProcessInfo | None) -> tuple[Process, ...] | Unknow
     )
 
 
-def _evidence(saved: Json) -> FailedStart:
+def _failed_start(saved: Json) -> FailedStart:
     member, events, archive = _present(saved["member"]), saved["events"], saved["origin_archive"]
     pending = tuple(each["id"] for each in events if each["id"] not in saved["acknowledged"])
     attested = saved.get("attested")
@@ -99,7 +109,7 @@ def _evidence(saved: Json) -> FailedStart:
         ),
         report_exists=_unknown(saved["report"]) or saved["report"] != ABSENT.value,
         endings=tuple(saved["endings"]),
-        attestation=Attestation(convert(attested, FileDigest)) if attested else None,
+        attestation=gather.attestation_of(attested and {"snapshot": attested}),
     )
 
 
@@ -108,8 +118,8 @@ def _probe(saved: Json) -> Probe:
     return probe_of(saved["row"], saved["config_path"], worker, watched=saved["watched"])
 
 
-def _launch(saved: Json) -> UnusedPane:
-    """Only `apply` archived a launch that it had watched."""
+def _unused_pane(saved: Json) -> UnusedPane:
+    """Only `apply` archived a pane that it had watched."""
     return convert(saved | {"dispatched": saved["watched"]}, UnusedPane)
 
 
@@ -127,10 +137,3 @@ def _missing(saved: Any) -> Absent | Unknown | None:
 
 def _unknown(saved: Any) -> Unknown | None:
     return Unknown(saved["unknown"]) if isinstance(saved, dict) and "unknown" in saved else None
-
-
-CASES: dict[str, Callable[[Json], object]] = {
-    "bootstrap": _evidence,
-    "probe": _probe,
-    "launch": _launch,
-}

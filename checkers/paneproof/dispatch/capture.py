@@ -38,15 +38,15 @@ from paneproof.dispatch.checks.shared import Trace
 from paneproof.dispatch.context import BY_NAME, Context
 from paneproof.dispatch.foreman import rows
 from paneproof.dispatch.foreman.paths import canonical
-from paneproof.dispatch.foreman.state import LiveState, State, is_ours
+from paneproof.dispatch.foreman.state import LiveState, State
 from paneproof.dispatch.foreman.transaction import is_running, transaction
 from paneproof.dispatch.gather import (
     ATTESTATION,
     RECORD,
     SNAPSHOT,
-    attestation,
     dispatch_file,
     gather,
+    read_attestation,
 )
 from paneproof.dispatch.order import checked_authorization, checked_reason
 from paneproof.dispatch.policy import FAILED_START
@@ -112,7 +112,7 @@ class _Capture:
         try:
             return self._write_record(row)
         except Refused as error:
-            advice.tailor(error, self.context, row["id"], is_ours=is_ours(self.state))
+            advice.for_dispatch(error, self.context, row["id"], is_ours=self.state.is_ours)
             raise
 
     def _write_record(self, row: Json) -> Json:
@@ -190,7 +190,7 @@ def unsigned_record(state: State, row: Json) -> Json:
 def saved_snapshot(state: State, row: Json) -> Json | None:
     """The snapshot's path and digest. They outlive the file, so no other can take its place."""
     ours = row.get("paneproof", {})
-    witness = ours if "snapshot" in ours else attestation(state.path, row["id"])
+    witness = ours if "snapshot" in ours else read_attestation(state.path, row["id"])
     return witness and witness["snapshot"]
 
 
@@ -255,7 +255,7 @@ def recover(context: Context, names: Mapping[str, Terms], *, dry_run: bool) -> d
             try:
                 records[path] = _record(context, state, require(state, name), path)
             except PaneproofError as error:
-                advice.tailor(error, context, name, is_ours=True)
+                advice.for_dispatch(error, context, name, is_ours=True)
                 results[path] = Result(path, None, error, ())
         results |= {
             each.record: each for each in reconcile_records(context, records, terms, dry_run=True)

@@ -13,7 +13,7 @@ from paneproof.core.text import inert
 from paneproof.dispatch.context import Context
 from paneproof.dispatch.foreman import paths, rows
 from paneproof.dispatch.foreman.gate import Gate
-from paneproof.dispatch.foreman.state import LiveState, State, is_ours
+from paneproof.dispatch.foreman.state import LiveState, State
 from paneproof.dispatch.foreman.transaction import is_running
 from paneproof.host.files import Version
 from paneproof.panes.judge import Recovered
@@ -112,7 +112,7 @@ def _archive_of(receipt: Json | None) -> str | None:
 
 def _claims_of(path: str) -> Iterator[_Held]:
     state, probes = LiveState(path), Gate(path, read_only=True).pending
-    if not is_ours(state):
+    if not state.is_ours:
         yield from _foremans(state, probes)
         return
     for row in state.unsettled():

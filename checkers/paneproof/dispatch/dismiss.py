@@ -10,15 +10,14 @@ from paneproof.dispatch.claims import Claims
 from paneproof.dispatch.context import Context
 from paneproof.dispatch.dispatch_rows import settle_members
 from paneproof.dispatch.foreman import rows
-from paneproof.dispatch.foreman.state import LiveState, State, require_ours
+from paneproof.dispatch.foreman.state import State, our_state
 from paneproof.dispatch.foreman.transaction import is_running, transaction
-from paneproof.dispatch.order import checked_reason
+from paneproof.dispatch.order import DEFAULT_REASON, checked_reason
 from paneproof.host import writer
 from paneproof.panes.judge import CLOSING, Judge
 from paneproof.panes.receipts import one_closer
 from paneproof.panes.result import PaneResult, PaneVerdict
 
-DEFAULT_REASON = "The pane is gone."
 Dismissal = Json | PaneproofError
 
 
@@ -83,9 +82,7 @@ def _called(name: str, dispatches: Iterable[Json]) -> list[str]:
 
 
 def _our_state(context: Context) -> State:
-    state = LiveState(context.paths.state)
-    require_ours(state, "Settle its dispatches with the foreman.")
-    return state
+    return our_state(context.paths.state, "Settle its dispatches with the foreman.")
 
 
 def _dismiss(context: Context, names: list[str], reason: str, close: bool) -> dict[str, Dismissal]:
@@ -97,7 +94,7 @@ def _dismiss(context: Context, names: list[str], reason: str, close: bool) -> di
             try:
                 _require_gone(context, state, name, closes.get(name))
             except PaneproofError as error:
-                advice.tailor(error, context, name, is_ours=True)
+                advice.for_dispatch(error, context, name, is_ours=True)
                 outcomes[name] = error
         gone = [state.dispatch(name) for name in names if name not in outcomes]
         _record(

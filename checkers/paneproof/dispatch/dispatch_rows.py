@@ -20,7 +20,7 @@ from paneproof.dispatch.gather import SNAPSHOT, dispatch_file
 from paneproof.executor.archive import seal
 from paneproof.host import files, locks, writer
 
-PATIENCE = 120.0  # seconds; `measure` holds the lock for as long as its probes take
+LOCK_SECONDS = 120.0  # `measure` holds the lock for as long as its probes take
 
 
 def freeze(copy: File) -> None:
@@ -129,7 +129,7 @@ class DispatchRows:
     @contextmanager
     def _step(self) -> Iterator[LiveState]:
         """While the step lasts, `self.row` is the row in the state that will be saved."""
-        with transaction(self._paths, patience=PATIENCE, slims=False):
+        with transaction(self._paths, wait_seconds=LOCK_SECONDS, slims=False):
             state, name = LiveState(self._paths.state), self.row["id"]
             saved = state.dispatches.get(name)
             if saved is None or saved != self.row:

@@ -44,6 +44,9 @@ from paneproof.host import documents, files
 from paneproof.host.files import Locate, as_given
 from paneproof.mux.herdr_replies import ListedProcess, saved_process_info
 
+# The files in a dispatch's own folder.
+SNAPSHOT, RECORD, ATTESTATION = "pane.txt", "record.json", "untouched.json"
+_NO_PATH = Unknown("Supervision does not give its path.")
 _BEFORE_THE_SEND = ("observed_before", "context_before_send")
 _UNCHANGING = {"agent", "task", "role", "provider", "common", "brief", "result", *_BEFORE_THE_SEND}
 
@@ -70,9 +73,9 @@ def gather(state: State, record: Json, endings: Sequence[str] = ()) -> FailedSta
         common=files.observe(row.get("common"), files.FROZEN_LIMIT, locate),
         brief=files.observe(row.get("brief"), files.FROZEN_LIMIT, locate),
         origin_archive=read_origin_archive(record.get("origin_evidence"), locate),
-        report_exists=files.presence(member.report, locate) if member else False,
+        report_exists=files.presence(member.report, locate) if member else _NO_PATH,
         endings=tuple(endings),
-        attestation=optional(Attestation, attestation(state.path, name, locate)),
+        attestation=attestation_of(read_attestation(state.path, name, locate)),
     )
 
 
@@ -85,15 +88,9 @@ def record_of(record: Json) -> RecoveryRecord:
 
 def dispatch_of(row: Json) -> Dispatch:
     tier, ours, result = tier_of(row), row.get("paneproof", {}), row.get("result") or {}
-    observations = {key: row.get(key) or {} for key in _BEFORE_THE_SEND}
+    seen = {key: row.get(key) or {} for key in _BEFORE_THE_SEND}
     return Dispatch(
-        id=row["id"],
-        agent=row["agent"],
-        task=row["task"],
-        role=row["role"],
-        status=row["status"],
-        sha256=digest({key: row[key] for key in _UNCHANGING & row.keys()}),
-        pane_id=pane_id_of(row) or None,
+        **{key: row[key] for key in ("id", "agent", "task", "role", "status")},
         provider=row.get("provider"),
         worker_kind=row.get("worker_kind"),
         common=row.get("common"),
@@ -101,11 +98,11 @@ def dispatch_of(row: Json) -> Dispatch:
         model=tier.get("model"),
         effort=tier.get("effort"),
         prompt_hash=tier.get("prompt_hash"),
+        sha256=digest({key: row[key] for key in _UNCHANGING & row.keys()}),
+        pane_id=pane_id_of(row) or None,
         process=optional(Verified, verified_of(row) or None),
-        silent_on_session=tuple(
-            k for k, each in observations.items() if "context_session" not in each
-        ),
-        had_session=_any_has_session([*observations.values(), result]),
+        silent_on_session=tuple(key for key in seen if "context_session" not in seen[key]),
+        had_session=_any_has_session([*seen.values(), result]),
         has_result=bool(result),
         started=result.get("started"),
         answers=tuple(key for key in ("report", "refusal") if row.get(key) is not None),
@@ -154,9 +151,8 @@ def origin_of(row: Json | None) -> Origin | None:
     if row is None:
         return None
     shell = optional(Root, row.get("paneproof", {}).get("shell"))
-    return Origin(
-        digest(row), int(row["shell_pid"]), shell, optional(FileDigest, row.get("evidence"))
-    )
+    imported_from = optional(FileDigest, row.get("evidence"))
+    return Origin(digest(row), int(row["shell_pid"]), shell, imported_from)
 
 
 def outcome_of(row: Json | None) -> Outcome | None:
@@ -173,6 +169,11 @@ def outcome_of(row: Json | None) -> Outcome | None:
     )
 
 
+def attestation_of(word: Json | None) -> Attestation | None:
+    """The file has a mark and a shell only if they could be had."""
+    return optional(Attestation, word and {"mark": None, "shell": None} | word)
+
+
 def read_origin_archive(path: str | None, locate: Locate) -> OriginArchive | Absent | Unknown:
     file = files.observe(path, files.SMALL_LIMIT, locate)
     if not isinstance(file, File):
@@ -186,22 +187,16 @@ def read_origin_archive(path: str | None, locate: Locate) -> OriginArchive | Abs
 def origin_archive_of(file: FileDigest, document: Json) -> OriginArchive:
     info = saved_process_info(document)
     assert info.shell_pid, "the schema requires it"
-    listed = tuple(map(_saved_process, info.foreground_processes))
-    return OriginArchive(
-        file, info.pane_id, info.shell_pid, info.foreground_process_group_id, listed
-    )
+    group, listed = info.foreground_process_group_id, map(_saved_process, info.foreground_processes)
+    return OriginArchive(file, info.pane_id, info.shell_pid, group, tuple(listed))
 
 
 def _saved_process(process: ListedProcess) -> SavedProcess:
     """npm's launcher is `node <path>/codex ARGUMENTS`."""
     argv = process.argv or ()
     is_launcher = [basename(word).removesuffix(".js") for word in argv[:2]] == ["node", "codex"]
-    return SavedProcess(
-        process.pid, argv_digest(argv), argv_digest(argv[2:]) if is_launcher else None
-    )
-
-
-SNAPSHOT, RECORD, ATTESTATION = "pane.txt", "record.json", "untouched.json"
+    passed_on = argv_digest(argv[2:]) if is_launcher else None
+    return SavedProcess(process.pid, argv_digest(argv), passed_on)
 
 
 def dispatch_file(state_path: str, dispatch: str, name: str) -> str:
@@ -211,7 +206,7 @@ def dispatch_file(state_path: str, dispatch: str, name: str) -> str:
     return our_folder(state_path, "dispatches", folder, name)
 
 
-def attestation(state_path: str, dispatch: str, locate: Locate = as_given) -> Json | None:
+def read_attestation(state_path: str, dispatch: str, locate: Locate = as_given) -> Json | None:
     """What `capture --untouched` recorded, if it took the snapshot."""
     file = files.read(dispatch_file(state_path, dispatch, ATTESTATION), files.SMALL_LIMIT, locate)
     return None if file is ABSENT else documents.load("attestation", file)

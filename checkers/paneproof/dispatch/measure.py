@@ -8,9 +8,10 @@ from contextlib import ExitStack
 from typing import Any
 
 from paneproof.agents import PROBED_KINDS
-from paneproof.core.errors import PaneproofError, Refused
+from paneproof.core.errors import PaneproofError
 from paneproof.core.model import ABSENT, Json
 from paneproof.core.text import quoted, redacted
+from paneproof.dispatch.advice import set_help
 from paneproof.dispatch.context import Context
 from paneproof.dispatch.foreman.config import load_config, not_supported
 from paneproof.dispatch.foreman.gate import Gate, unsupported
@@ -71,8 +72,7 @@ def _selected(context: Context, names: Sequence[str]) -> tuple[list[Json], dict[
     except PaneproofError as error:
         if not os.path.lexists(path):
             error.message += f" {_NO_CONFIG}"
-            if isinstance(error, Refused):
-                error.rewrite_help(lambda _: _NO_CONFIG)
+            set_help(error, lambda _: _NO_CONFIG)
         raise
     skipped = {name: kind for name, kind in others.items() if not names or name in names}
     if skipped and (names or not workers):

@@ -1,4 +1,4 @@
-"""One assignment as the user gives it, and the prompt and dispatch row that are made of it."""
+"""What a person gives: an assignment, a reason, an authorization. Each is checked here."""
 
 import os
 import re
@@ -19,6 +19,7 @@ from paneproof.executor.new_pane import agent_name
 from paneproof.host import files
 
 EFFORTS = ("low", "medium", "high", "xhigh")
+DEFAULT_REASON = "The pane is gone."  # of a dismissal
 
 
 class Order(NamedTuple):

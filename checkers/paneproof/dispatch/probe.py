@@ -14,6 +14,7 @@ from paneproof.core import rules
 from paneproof.core.errors import HerdrError, PaneproofError, PaneUncertain, Refused
 from paneproof.core.model import Json, digest
 from paneproof.core.text import quoted
+from paneproof.dispatch.advice import use_foremans_code
 from paneproof.dispatch.checks.started import PROBE, Probe, transcript_digest
 from paneproof.dispatch.context import Context
 from paneproof.dispatch.driver import AgentPane, Driver, Sight
@@ -78,6 +79,7 @@ class ProbeRun:
             held.enter_context(announced(self.context.paths.state, self._row["agent"]))
             self._read_usage(self._start(cwd))
         except PaneproofError as error:
+            use_foremans_code(error)
             self.error = error
             if not self._sent_input:
                 error.details["failure_kind"] = "probe_startup_unproved"
@@ -191,6 +193,7 @@ class ProbeRun:
 
     def _add(self, later: PaneproofError, lead: str) -> PaneproofError:
         """Report a later failure after the first cause, and never in its place."""
+        use_foremans_code(later)
         first = self.error or later
         said = later.message in first.message
         message = first.message if said else f"{first.message} {lead}{later.message}"
@@ -217,9 +220,9 @@ class UsageView:
         self._pressed_on = ""  # the screen that got our last key
 
     def read(
-        self, seconds: float, patience: float, checkpoint: Callable[[], None]
+        self, seconds: float, nudge_seconds: float, checkpoint: Callable[[], None]
     ) -> tuple[Usage, AgentScreen]:
-        """Wait up to `seconds`, with a nudge after each `patience` in which no marker shows.
+        """Wait up to `seconds`, with a nudge after each `nudge_seconds` in which no marker shows.
 
         `checkpoint` may raise. It is not called while that would leave a step half done.
         """
@@ -243,7 +246,7 @@ class UsageView:
                 since = spent
             elif usage and spent - since >= self.driver.settle:  # It is drawn bit by bit.
                 return usage, sight.screen
-            elif not self._has_answered(text) and spent - since >= patience:
+            elif not self._has_answered(text) and spent - since >= nudge_seconds:
                 since = spent
                 if nudges < _MAX_NUDGES and self._nudge():
                     nudges += 1

@@ -23,7 +23,7 @@ from paneproof.dispatch.checks.recorded import pending_events
 from paneproof.dispatch.context import BY_NAME, Context, preview
 from paneproof.dispatch.foreman import rows
 from paneproof.dispatch.foreman.paths import BOOTSTRAP_SUFFIX, SUPERVISION_SUFFIX
-from paneproof.dispatch.foreman.state import LiveState, Supervision, is_ours
+from paneproof.dispatch.foreman.state import LiveState, Supervision
 from paneproof.dispatch.foreman.transaction import transaction
 from paneproof.dispatch.gather import gather
 from paneproof.dispatch.policy import FAILED_START
@@ -199,10 +199,10 @@ class _Steps:
             record = os.path.abspath(recovery.path)
             error.finish_with(advice.reconcile(self.context, [record], self.endings))
         if recovery.record:
-            name, ours = recovery.record["dispatch"], is_ours(self.state)
+            name, ours = recovery.record["dispatch"], self.state.is_ours
             if row := self.state.dispatches.get(name):
                 error.details |= {"dispatch": name, "pane_id": rows.pane_id_of(row) or None}
-            advice.tailor(error, self.context, name, is_ours=ours)
+            advice.for_dispatch(error, self.context, name, is_ours=ours)
         recovery.error = error
 
     def _read(self, recovery: _Recovery) -> None:

@@ -25,7 +25,7 @@ from paneproof.dispatch.foreman import rows
 from paneproof.dispatch.foreman.config import is_foremans_launch, load_workers
 from paneproof.dispatch.foreman.gate import Gate, probe_of, unused_pane_of
 from paneproof.dispatch.foreman.paths import canonical
-from paneproof.dispatch.foreman.state import LiveState, is_ours
+from paneproof.dispatch.foreman.state import LiveState
 from paneproof.dispatch.foreman.transaction import transaction
 from paneproof.executor import protocol as executor
 from paneproof.executor.acts import CLOSE
@@ -184,7 +184,7 @@ def add_recovery(error: PaneproofError, context: Context, row: Json, failure_kin
 
 def _has_a_foreman(context: Context) -> bool:
     try:
-        return not is_ours(LiveState(context.paths.state))
+        return not LiveState(context.paths.state).is_ours
     except PaneproofError:
         return False
 

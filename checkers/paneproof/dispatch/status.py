@@ -29,7 +29,7 @@ from paneproof.dispatch.foreman.config import load_workers
 from paneproof.dispatch.foreman.gate import Gate, unsupported
 from paneproof.dispatch.foreman.paths import canonical
 from paneproof.dispatch.foreman.rows import pane_id_of
-from paneproof.dispatch.foreman.state import LiveState, is_ours
+from paneproof.dispatch.foreman.state import LiveState
 from paneproof.dispatch.foreman.transaction import is_running
 from paneproof.dispatch.gather import RECORD, dispatch_file, gather
 from paneproof.dispatch.reconcile import prove
@@ -90,7 +90,7 @@ class _Report:
         self.items: list[Json] = []
         self._flags = advice.ending_flags(endings)
         self._again = context.command("status", *self._flags)
-        self._is_ours = is_ours(state)
+        self._is_ours = state.is_ours
         self._silence = SilenceGuard()
 
     def add(
@@ -142,10 +142,14 @@ class _Report:
             f"Its report {'is' if reported else 'is not'} at {ours['report']}.",
         ]
         reason += [f"Its last error: {said}."] if said else []
+        # A worker that stopped with no report may be waiting for an answer, or may have failed.
+        command = self.context.command("close", pane_id) if reported else None
+        command = command or advice.look(self.context, pane_id)
         is_closable = result.verdict is PaneVerdict.CLOSABLE
-        command = self.context.command("close", pane_id) if is_closable else None
         more = {"report_exists": reported, "last_error": said and said.strip('"')}
-        return _Advice(verdict, " ".join(reason), command, result.refusals, more=more)
+        return _Advice(
+            verdict, " ".join(reason), command if is_closable else None, result.refusals, more=more
+        )
 
     def dispatch(self, row: Json) -> _Advice:
         if is_running(self.state.path, row["id"]):
@@ -189,7 +193,7 @@ class _Report:
 
     def _refused(self, row: Json, error: Refused) -> _Advice:
         context = self.context
-        advice.tailor(error, context, row["id"], is_ours=self._is_ours)
+        advice.for_dispatch(error, context, row["id"], is_ours=self._is_ours)
         if self._is_ours:
             left = what_is_left(context, row)
             if left is None:

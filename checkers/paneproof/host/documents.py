@@ -7,7 +7,7 @@ from typing import Any
 
 from paneproof.core import rules
 from paneproof.core.errors import Refused
-from paneproof.core.model import File, Json
+from paneproof.core.model import File, Json, sha256
 from paneproof.core.text import quoted
 from paneproof.core.verdict import Place, Refusal
 from paneproof.host import schema
@@ -28,6 +28,14 @@ def validated(kind: str, document: Any, path: str) -> Json:
         raise Refused(refusals)
     checked: Json = document
     return checked
+
+
+def altered(file: File, digest: str) -> Refusal | None:
+    """Refuse a file that is written only once, unless its SHA-256 still starts with `digest`."""
+    if sha256(file.content).startswith(digest):
+        return None
+    message = f"{file.path} no longer has the digest that it was saved with."
+    return Refusal(rules.ARCHIVE_ALTERED, message, Place(file.path))
 
 
 def parse(file: File) -> Any:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from paneproof.core import rules
 from paneproof.core.errors import Refused
-from paneproof.core.model import File, Json, sha256
+from paneproof.core.model import File, Json
 from paneproof.core.policy import VERSION
 from paneproof.core.text import quoted
 from paneproof.core.verdict import Place, Refusal, Unchecked, Verdict, proofs_in, refusals_in
-from paneproof.dispatch.archives import read_any_archive
+from paneproof.dispatch.archives import RENAMED, read_any_archive
 from paneproof.dispatch.foreman.paths import OUR_SUFFIX
 from paneproof.executor.archive import ARCHIVE_NAME, Archive
 from paneproof.host import documents, files
@@ -34,10 +34,8 @@ def verify(path: str, sha: str | None, section: Section, locate: Locate) -> Arch
     expected = sha or (name[:16] if ARCHIVE_NAME.fullmatch(name) else None)
     if expected is None:
         section.skip("it has neither its receipt nor its first name", _INTACT)
-    elif sha256(file.content).startswith(expected):
-        section.prove_unless(_INTACT, [])
     else:
-        section.add([_altered(path, "no longer has the digest that it was saved with")])
+        section.prove_unless(_INTACT, filter(None, [documents.altered(file, expected)]))
     try:
         archive = _check_again(documents.load("archive", file), path, section)
     except Refused as error:
@@ -75,17 +73,14 @@ def _check_again(document: Json, path: str, section: Section) -> Archive:
     job, version = document["job"], document.get("policy_version", 1)
     if version > VERSION:
         message = f"{path} was proved under version {version} of its policy, which is not known."
-        raise Refused(
-            [Refusal(rules.NEWER_VERSION, message, Place(path, pointer="/policy_version"))]
-        )
+        place = Place(path, pointer="/policy_version")
+        raise Refused([Refusal(rules.NEWER_VERSION, message, place)])
     try:
         archive = read_any_archive(document)
         verdicts, later = archive.prove_again()
         is_complete = refusals_in(verdicts) or verdicts == proofs_in(verdicts)
         is_whole = is_complete and archive.evidence.subject == archive.look.subject
-    except (
-        Exception
-    ):  # The checkers trust the observers, and this evidence has passed through none.
+    except Exception:  # The checkers trust the observers, and no observer made this evidence.
         is_whole = False
     if not is_whole:
         raise Refused([_altered(path, f"does not hold the evidence of a {job} job")])
@@ -95,7 +90,10 @@ def _check_again(document: Json, path: str, section: Section) -> Archive:
     section.add(_placed(verdict, path, section.snapshot) for verdict in verdicts)
     facts = {proof.obligation: proof.facts for proof in proofs_in(verdicts)}
     for index, proof in enumerate(document["proofs"]):
-        if facts.get(proof["obligation"], proof["facts"]) != proof["facts"]:
+        if (
+            facts.get(RENAMED.get(name := proof["obligation"], name), proof["facts"])
+            != proof["facts"]
+        ):
             flaw = "holds a proof that its observations do not give"
             raise Refused([_altered(path, flaw, f"/proofs/{index}/facts")])
     return archive

@@ -6,22 +6,22 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 
-from msgspec.structs import replace
-
 from paneproof.agents import PROBED_KINDS
 from paneproof.core import rules
 from paneproof.core.errors import PaneproofError, Refused
-from paneproof.core.model import Absent, File, FileDigest, Json, Unknown
+from paneproof.core.model import ABSENT, File, FileDigest, Json
 from paneproof.core.verdict import Checker, Place, Refusal, Unchecked
+from paneproof.dispatch import advice
 from paneproof.dispatch.checks import origin, prompt
-from paneproof.dispatch.checks.evidence import Dispatch, FailedStart
 from paneproof.dispatch.checks.recorded import record_is_unchanged
 from paneproof.dispatch.checks.screen import snapshot_is_untouched, snapshot_shows_failure
 from paneproof.dispatch.checks.started import PROBE
+from paneproof.dispatch.context import Context
 from paneproof.dispatch.foreman import consistency
 from paneproof.dispatch.foreman.config import load_config, load_workers, not_supported
 from paneproof.dispatch.foreman.gate import probe_of
-from paneproof.dispatch.gather import gather, read_origin_archive, record_of
+from paneproof.dispatch.foreman.state import State, Supervision
+from paneproof.dispatch.gather import gather
 from paneproof.dispatch.policy import FAILED_START
 from paneproof.host import files
 from paneproof.host.files import Locate
@@ -40,7 +40,7 @@ _LAUNCHABLE = Unchecked("worker_kind_is_valid", "The worker kind can be probed")
 _VOUCHED = Unchecked("snapshot_is_the_vouched_one", "The snapshot is the one that was vouched for")
 
 
-def dispatch_of(found: Found) -> str | None:
+def named_dispatch(found: Found) -> str | None:
     name = found.content.get("dispatch") if isinstance(found.content, dict) else None
     return name if isinstance(name, str) else None
 
@@ -48,7 +48,7 @@ def dispatch_of(found: Found) -> str | None:
 def check_record(
     found: Found, state: LintedState | None, locate: Locate, endings: Sequence[str]
 ) -> Section:
-    section = Section("record", Place(found.path), dispatch_of(found))
+    section = Section("record", Place(found.path), named_dispatch(found))
     record = _validated(found, section, state)
     if record is None:
         section.skip(BLOCKED, *FAILED_START.files)
@@ -84,20 +84,18 @@ def _check_with(state: LintedState, record: Json, section: Section, endings: Seq
 
 
 def _check_alone(record: Json, section: Section, locate: Locate, endings: Sequence[str]) -> None:
-    evidence = _bare_evidence(
-        record, files.observe(record["evidence"], files.SNAPSHOT_LIMIT, locate), endings
-    )
-    evidence = replace(
-        evidence, origin_archive=read_origin_archive(evidence.record.origin_evidence, locate)
-    )
+    """With no state, the dispatch is a blank one. The checkers of the snapshot need no more."""
+    row = dict.fromkeys(("id", "agent", "task", "role", "status"), "")
+    document = {"recovery": {"dispatches": [row], "tasks": {}}}
+    blank = State(os.devnull, document, ABSENT, Supervision(os.devnull, ABSENT), locate)
+    evidence = gather(blank, record | {"dispatch": ""}, endings)
     section.add(checker(evidence) for checker in _OF_A_SNAPSHOT)
     section.add(filter(None, [origin.unreadable_archive(evidence)]))
 
 
-def check_snapshot(found: Found, endings: Sequence[str]) -> Section:
+def check_snapshot(found: Found, locate: Locate, endings: Sequence[str]) -> Section:
     section = Section("snapshot", Place(found.path))
-    evidence = _bare_evidence({"evidence": found.path}, found.content, endings)
-    section.add(checker(evidence) for checker in _OF_A_SNAPSHOT)
+    _check_alone({"evidence": found.path}, section, locate, endings)
     section.skip("it needs the record and the state", *_OF_A_STATE)
     section.skip(NEEDS_A_PANE, *_LIVE)
     return section
@@ -108,14 +106,6 @@ def of_a_settled_dispatch(found: Found, name: str) -> Section:
     section = Section(found.kind, Place(found.path), name)
     section.skip("the dispatch is settled", *_OF_A_SNAPSHOT)
     return section
-
-
-def _bare_evidence(
-    record: Json, saved: File | Absent | Unknown, endings: Sequence[str]
-) -> FailedStart:
-    """A evidence with no state behind it. Only the checkers of the snapshot may see it."""
-    nobody = Dispatch(id="", agent="", task="", role="", status="", sha256="")
-    return FailedStart(record_of(record), nobody, saved, endings=tuple(endings))
 
 
 def check_document(found: Found, locate: Locate) -> Section:
@@ -193,23 +183,15 @@ def check_pending(state: LintedState, config: str | None, tree: Tree) -> Iterato
         yield section
 
 
-_BLANK = "DISPATCH"
-
-
-def tailor(section: Section, name: str | None, state: LintedState | None) -> None:
-    """With no state that has the dispatch, only its id is known, and not whose it is."""
-    if not (name and any(_BLANK in each.rule.help for each in section.refused)):
+def add_remedies(section: Section, name: str | None, state: LintedState | None) -> None:
+    """Add a dispatch's own ways out. With no state that has it, at most its id is known."""
+    if not any(each.rule.remedy for each in section.refused):
         return
     error = Refused(section.refused)
-    if state and name in state.content.dispatches:
-        from paneproof.dispatch import advice
-        from paneproof.dispatch.context import (
-            Context,  # A run with no findings loads no client of Herdr's.
-        )
-
+    if name and state and name in state.content.dispatches:
         with suppress(PaneproofError):  # No command would take such a path.
             context = Context(state=state.path, config=os.devnull)
-            advice.tailor(error, context, name, is_ours=state.is_ours)
-    elif not name.startswith("-"):
-        error.rewrite_help(lambda help: help.replace(_BLANK, shlex.quote(name)))
+            advice.for_dispatch(error, context, name, is_ours=state.is_ours)
+    word = shlex.quote(name) if name and not name.startswith("-") else "DISPATCH"
+    advice.add_remedies(error, lambda remedy: remedy.in_general(word))
     section.refused = error.refusals

@@ -3,7 +3,7 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from click import style
 
@@ -170,9 +170,4 @@ def _sarif_result(finding: Finding) -> Json:
     }
 
 
-FORMATS: dict[str, Callable[[Report], str]] = {
-    "full": full,
-    "concise": concise,
-    "json": as_json,
-    "sarif": sarif,
-}
+FORMATS = {"concise": concise, "json": as_json, "sarif": sarif}  # Any other name means `full`.

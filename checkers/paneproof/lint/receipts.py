@@ -21,7 +21,7 @@ from paneproof.dispatch.gather import dispatch_of, gather
 from paneproof.dispatch.policy import FAILED_START
 from paneproof.executor.archive import Archive, seal_of
 from paneproof.lint import archives
-from paneproof.lint.evidence import tailor
+from paneproof.lint.evidence import add_remedies
 from paneproof.lint.report import BLOCKED, Section, fits
 from paneproof.lint.state import LintedSegment, LintedState
 
@@ -98,7 +98,7 @@ class ReceiptChecks:
             )
         else:
             self._foremans(row, section)
-            tailor(section, row["dispatch"], self._state)
+            add_remedies(section, row["dispatch"], self._state)
         return section
 
     def _probe(self, index: int, row: Json) -> Section:

@@ -10,7 +10,7 @@ from paneproof.core import rules
 from paneproof.core.verdict import Place, Refusal
 from paneproof.host import files
 from paneproof.lint import archives, evidence
-from paneproof.lint.evidence import check_pending, tailor
+from paneproof.lint.evidence import add_remedies, check_pending
 from paneproof.lint.files import Found, Tree, closed_pane_of, dispatch_folder_of, identify, state_of
 from paneproof.lint.receipts import History, ReceiptChecks, UnnamedArchives
 from paneproof.lint.report import Section
@@ -120,7 +120,7 @@ class _Run:
         nearest, records = _Nearest(self.states.values()), []
         for path, found in self.found.items():
             if found.kind == "record":
-                name = evidence.dispatch_of(found) or ""
+                name = evidence.named_dispatch(found) or ""
                 records.append((path, name, chosen or nearest.state(path, name)))
         # In this order each segment of a history is read once.
         records.sort(key=lambda each: each[2].digest_of(each[1]) if each[2] else "")
@@ -131,7 +131,7 @@ class _Run:
                 self.sections.append(evidence.of_a_settled_dispatch(found, name))
                 continue
             section = evidence.check_record(found, state, self.tree.locate, self.endings)
-            tailor(section, name, state)
+            add_remedies(section, name, state)
             self.sections.append(section)
             if section.proved:  # It is valid, so the files that it names have had their checks.
                 self._drop(found.content["evidence"], "snapshot")
@@ -152,7 +152,7 @@ class _Run:
                 archives.verify(found.path, None, section, self.tree.locate)
             else:
                 section = evidence.check_document(found, self.tree.locate)
-                tailor(section, evidence.dispatch_of(found), self._folder_of(path)[1])
+                add_remedies(section, evidence.named_dispatch(found), self._folder_of(path)[1])
             self.sections.append(section)
 
     def _snapshot(self, path: str, found: Found) -> Section:
@@ -164,8 +164,8 @@ class _Run:
             )
             if is_moved or (row and not state.content.is_unsettled(row)):
                 return evidence.of_a_settled_dispatch(found, name)
-        section = evidence.check_snapshot(found, self.endings)
-        tailor(section, name, state)
+        section = evidence.check_snapshot(found, self.tree.locate, self.endings)
+        add_remedies(section, name, state)
         return section
 
     def _folder_of(self, path: str) -> tuple[str | None, LintedState | None]:

@@ -11,7 +11,7 @@ from paneproof.core.verdict import Place, Refusal, Unchecked, Verdict
 from paneproof.dispatch.checks.evidence import FailedStart
 from paneproof.dispatch.foreman import consistency
 from paneproof.dispatch.foreman.paths import our_folder
-from paneproof.dispatch.foreman.state import State, Supervision, is_ours, load_segment, segment_path
+from paneproof.dispatch.foreman.state import State, Supervision, load_segment, segment_path
 from paneproof.executor.archive import ARCHIVE_NAME
 from paneproof.host import documents, files
 from paneproof.host.files import Locate
@@ -57,7 +57,7 @@ class LintedState:
 
     @cached_property
     def is_ours(self) -> bool:
-        return bool(self.content.document) and is_ours(self.content)
+        return bool(self.content.document) and self.content.is_ours
 
     @cached_property
     def names(self) -> set[str]:

@@ -1,4 +1,7 @@
-"""All that the files say about one failed dispatch, as the frozen values that its checkers take."""
+"""All that the files say about one failed dispatch, as the frozen values that its checkers take.
+
+No field has a default, so nothing can be left out and then pass for "there was none".
+"""
 
 from msgspec import Struct, field
 
@@ -9,12 +12,12 @@ AUTOMATIC_REASON = "Codex failed while starting, and paneproof found its pane un
 
 
 class RecoveryRecord(Struct, frozen=True):
-    """The request for a recovery."""
+    """The record, which asks for a recovery."""
 
     sha256: str  # of all that it says
     snapshot: str = field(name="evidence")  # its path
-    origin_evidence: str | None = None
-    vouched: bool = True  # A person wrote it, or had `capture` write it.
+    origin_evidence: str | None
+    vouched: bool  # A person wrote it, or had `capture` write it.
 
 
 class Verified(Struct, frozen=True):
@@ -34,42 +37,42 @@ class Dispatch(Struct, frozen=True):
     role: str
     status: str
     sha256: str  # of the parts that a recovery leaves as they are
-    pane_id: str | None = None
-    provider: str | None = None
-    worker_kind: str | None = None  # None for a standing worker
-    common: str | None = None
-    brief: str | None = None
-    model: str | None = None
-    effort: str | None = None
-    prompt_hash: str | None = None
-    process: Verified | None = None
-    silent_on_session: tuple[str, ...] = ()  # the observations that do not say if there was one
-    had_session: bool = False
-    has_result: bool = False
-    started: bool | None = None
-    answers: tuple[str, ...] = ()  # "report" and "refusal", if the row holds them
-    dismissed: bool = False
-    is_ours: bool = False  # Our own `apply` made it.
-    process_birth: float | None = None
-    snapshot: FileDigest | None = None  # the one that `apply` saved
-    mark: int | None = None  # the input mark that was set just before that snapshot
+    pane_id: str | None
+    provider: str | None
+    worker_kind: str | None  # None for a standing worker
+    common: str | None
+    brief: str | None
+    model: str | None
+    effort: str | None
+    prompt_hash: str | None
+    process: Verified | None
+    silent_on_session: tuple[str, ...]  # the observations that do not say if there was one
+    had_session: bool
+    has_result: bool
+    started: bool | None
+    answers: tuple[str, ...]  # "report" and "refusal", if the row holds them
+    dismissed: bool
+    is_ours: bool  # Our own `apply` made it.
+    process_birth: float | None
+    snapshot: FileDigest | None  # the one that `apply` saved
+    mark: int | None  # the input mark that was set just before that snapshot
 
 
 class WorkerPast(Struct, frozen=True):
     """What else the state has under the worker's name."""
 
-    assignments: int = 0
-    had_session: bool = False
-    other_dispatches: tuple[tuple[str, str], ...] = ()  # each one's id and status
+    assignments: int
+    had_session: bool
+    other_dispatches: tuple[tuple[str, str], ...]  # each one's id and status
 
 
-class Sighting(Struct, frozen=True, omit_defaults=True):
+class Sighting(Struct, frozen=True):
     """One thing that supervision recorded of a worker."""
 
     kind: str  # such as identity, report or lifecycle
-    has_session: bool = False
-    present: bool = False
-    status: str | None = None
+    has_session: bool
+    present: bool
+    status: str | None
 
 
 class Member(Struct, frozen=True):
@@ -124,8 +127,8 @@ class Attestation(Struct, frozen=True):
     """What `capture --untouched` recorded on a person's word."""
 
     snapshot: FileDigest
-    mark: int | None = None  # the input mark that was set just before the snapshot
-    shell: Root | None = None
+    mark: int | None  # the input mark that was set just before the snapshot
+    shell: Root | None
 
 
 class FailedStart(Struct, frozen=True):
@@ -134,17 +137,17 @@ class FailedStart(Struct, frozen=True):
     record: RecoveryRecord
     dispatch: Dispatch
     snapshot: File | Absent | Unknown
-    history: WorkerPast = WorkerPast()
-    member: Member | None = None
-    foreman_sha256: str | None = None  # for a service task, the identity that the caller must have
-    origin: Origin | None = None
-    outcome: Outcome | None = None
-    common: File | Absent | Unknown = Absent.ABSENT
-    brief: File | Absent | Unknown = Absent.ABSENT
-    origin_archive: OriginArchive | Absent | Unknown = Absent.ABSENT
-    report_exists: bool | Unknown = False
-    endings: tuple[str, ...] = ()  # closing sentences that the user vouches for
-    attestation: Attestation | None = None
+    history: WorkerPast
+    member: Member | None
+    foreman_sha256: str | None  # for a service task, the identity that the caller must have
+    origin: Origin | None
+    outcome: Outcome | None
+    common: File | Absent | Unknown
+    brief: File | Absent | Unknown
+    origin_archive: OriginArchive | Absent | Unknown
+    report_exists: bool | Unknown
+    endings: tuple[str, ...]  # closing sentences that the user vouches for
+    attestation: Attestation | None
 
     @property
     def mark(self) -> int | None:

@@ -1,4 +1,4 @@
-"""Checker of the origin: which shell launched the verified Codex."""
+"""Checkers of the origin: which shell launched Codex, and what has become of those two."""
 
 from paneproof.checks.processes import describe, replaced_root
 from paneproof.core import rules

@@ -153,7 +153,11 @@ Choices = list[tuple[str, ...]]  # for each piece of the text, what it may be; l
 
 
 def readings(draft: str, known: Sequence[str]) -> Iterator[str]:
-    """Yield readings of `draft`, the likeliest first. Each `known` string is put in as it is."""
+    """Guesses at what a draft was before the terminal broke it into rows, the likeliest first.
+
+    A row end may hide nothing, spaces or a newline. Each `known` string is put in as it is.
+    Guessing is safe, because only a reading that has the recorded hash is accepted.
+    """
     draft = draft.lstrip("\r\n").rstrip()
     # A copy from a web page or a chat has no-break spaces. So may the prompt itself.
     forms = dict.fromkeys([draft, draft.replace("\xa0", " ")])

@@ -1,4 +1,4 @@
-"""Checkers of the state: nothing that was recorded about the dispatch speaks of work."""
+"""Checkers of the state and the supervision file: nothing on record shows that work was done."""
 
 from paneproof.core import rules
 from paneproof.core.model import File, Observation, Unknown

@@ -1,4 +1,8 @@
-"""Checkers of the saved screen: heading, whole draft, bootstrap error, one untouched prompt."""
+"""Checkers of the snapshot, and that nobody has touched the pane since it was saved.
+
+A snapshot shows a heading, the whole draft, a bootstrap error, and one untouched prompt. Whether
+the pane was touched is asked of the kernel first, and then of the screen.
+"""
 
 import re
 from functools import lru_cache

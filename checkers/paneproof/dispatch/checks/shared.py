@@ -1,4 +1,4 @@
-"""The obligations that the policies for a dispatch's or a probe's pane have in common."""
+"""What all the policies of `dispatch/` share: their common obligations, and what counts as gone."""
 
 from collections.abc import Iterable
 
@@ -40,14 +40,11 @@ OUR_PANE = (
     *terms.TERMS,
     terms.scrollback_is_whole,
 )
-IDLE_SHELL = (
-    processes.shell_is_alone_in_foreground,
-    shell.shell_is_waiting,
-)
+IDLE_SHELL = (processes.shell_is_alone_in_foreground, shell.shell_is_waiting)
 
 
 class Trace(Struct, frozen=True):
-    """What is on record of a process. Whatever is not on record cannot tell it from another."""
+    """What is on record of a process. The less there is, the more processes may be that one."""
 
     pid: int
     birth: float | None = None
@@ -73,12 +70,11 @@ def survivor(table: Iterable[Process], traces: Iterable[Trace]) -> Process | Non
 
 
 def not_gone(look: Observation, traces: Iterable[Trace]) -> Refusal | None:
-    """Why a pane that this server does not have may yet be open on another, if it may."""
+    """Refuse if the pane may be open on another server. One server's "not found" is no proof."""
     if isinstance(look.processes, Unknown):
         return Refusal(rules.PROCESSES_UNKNOWN, look.processes.reason)
     if process := survivor(look.processes, traces):
         pane_id, alive = look.subject.pane_id, describe([process])
-        return Refusal(
-            rules.WRONG_SESSION, f"Herdr has no pane {pane_id}, yet its {alive} is alive."
-        )
+        message = f"Herdr has no pane {pane_id}, yet its {alive} is alive."
+        return Refusal(rules.WRONG_SESSION, message)
     return None

@@ -1,4 +1,7 @@
-"""Checkers that a pane still holds the very agent that we started, and that it is at rest."""
+"""What must be proved of a pane that `apply` or `measure` made: nobody has worked in it.
+
+There are three policies: for a live agent, for a probe, and for a pane whose agent is dead.
+"""
 
 import re
 from typing import NamedTuple
@@ -9,7 +12,12 @@ from paneproof import agents
 from paneproof.agents.codex.failure import FLAT_HEADING
 from paneproof.agents.composer import AgentScreen, Markers, Shows
 from paneproof.agents.probed import Probed
-from paneproof.checks.agent import composer_refusal, own_obligations, summary_of
+from paneproof.checks.agent import (
+    composer_refusal,
+    own_obligations,
+    release_shows_its_work,
+    summary_of,
+)
 from paneproof.checks.occupant import agent_process
 from paneproof.checks.pane import visible_text
 from paneproof.checks.processes import replaced_root
@@ -28,7 +36,7 @@ from paneproof.core.model import (
 )
 from paneproof.core.policy import Policy
 from paneproof.core.text import quoted
-from paneproof.core.verdict import Answer, Proof, Proved, Refusal, proves, refusals_in
+from paneproof.core.verdict import Answer, Proof, Proved, Refusal, Unchecked, proves, refusals_in
 from paneproof.dispatch.checks.shared import (
     IDLE_SHELL,
     OUR_PANE,
@@ -44,6 +52,12 @@ from paneproof.screen.launch_line import find_launch, find_second_prompt
 from paneproof.screen.styles import FRAME
 
 _FOOTER_ROWS = 15  # The config's markers count only this near the bottom.
+_CHROME_ROWS = 10  # A composer and its footer take no more than this.
+_CODEX_FOOTER = "? for shortcuts"
+# A shell command, a review and a goal are not echoed after the composer's glyph.
+_UNECHOED = r"• You ran |! |>> |• Goal "
+_GOAL = r"(?:  |· )((?:Goal [a-z]|Pursuing goal).*)"
+_REPLY = r"(?:[•■⏺●∷]|<<) (?!Model changed to )"
 
 
 class Binding(Struct, frozen=True):
@@ -132,10 +146,8 @@ def agent_is_at_rest(look: Look, bound: Binding) -> Answer:
 
 def _shows_no_work(look: Look, bound: Binding) -> bool:
     """Herdr says `unknown` for an agent's first seconds, and some releases do for an idle Codex."""
-    agent, screen = agents.usage(bound.kind), agent_screen(look, bound)
-    if not (screen and screen.shows in (Shows.EMPTY, Shows.DRAFT)) or agent.composer.shows_work(
-        screen
-    ):
+    composer, screen = agents.usage(bound.kind).composer, agent_screen(look, bound)
+    if not screen or screen.shows not in (Shows.EMPTY, Shows.DRAFT) or composer.shows_work(screen):
         return False
     return agents.is_provable(bound.kind) or _has_idle_marker(look, bound)
 
@@ -157,13 +169,6 @@ def agent_screen(look: Look, bound: Binding) -> AgentScreen | None:
     return agents.usage(bound.kind).composer.read(look.screen.text, bound.markers)
 
 
-# A shell command, a review and a goal are not echoed after the composer's glyph.
-_UNECHOED = re.compile(r"• You ran |! |>> |• Goal ")
-_GOAL = re.compile(r"(?:  |· )((?:Goal [a-z]|Pursuing goal).*)")
-_REPLY = re.compile(r"(?:[•■⏺●∷]|<<) (?!Model changed to )")
-_CHROME_ROWS = 10  # A composer and its footer take no more than this.
-
-
 class Transcript(NamedTuple):
     prompts: list[str]  # whatever the agent was asked to do
     whole: bool  # its start is in view
@@ -183,27 +188,20 @@ def read_transcript(
     mark = markers.glyph.strip(FRAME + " ")
     bare = [row.strip().strip(FRAME).strip() for row in rows]
     prompts = [row.removeprefix(mark).strip() for row in bare if row.startswith(mark)]
-    prompts += [row.strip() for row in rows if _UNECHOED.match(row)]
-    prompts += _GOAL.findall(screen.footer)
+    prompts += [row.strip() for row in rows if re.match(_UNECHOED, row)]
+    prompts += re.findall(_GOAL, screen.footer)
     # A transcript that has scrolled reaches down to the composer.
     length = len(text.rstrip(" \n─╭╮").splitlines())
     roomy = length <= max(0, min(height / 2, height - _CHROME_ROWS))
-    return Transcript(prompts, bool(banner or launched or roomy), any(map(_REPLY.match, rows)))
+    has_reply = any(re.match(_REPLY, row) for row in rows)
+    return Transcript(prompts, bool(banner or launched or roomy), has_reply)
 
 
-@proves("The agent has started, and its composer is empty")
-def composer_is_empty(look: Look, bound: Binding) -> Answer:
+@proves("The composer is empty, and the transcript holds no prompt but the usage command")
+def nobody_worked_here(look: Look, bound: Binding) -> Answer:
     if not (registration_of(look) and (screen := agent_screen(look, bound))):
         return None
-    return composer_refusal(screen, look.subject.pane_id) or Proved()
-
-
-@proves("The transcript holds no prompt but the usage command")
-def nobody_worked_here(look: Look, bound: Binding) -> Answer:
-    screen = agent_screen(look, bound)
-    if not (registration_of(look) and screen and screen.shows is Shows.EMPTY):
-        return None
-    return shown_use(look, bound, screen)
+    return composer_refusal(screen, look.subject.pane_id) or shown_use(look, bound, screen)
 
 
 def shown_use(look: Look, bound: Binding, screen: AgentScreen) -> Proved | Refusal:
@@ -235,28 +233,28 @@ def transcript_digest(screen: AgentScreen) -> str:
 @proves("The agent's own records show that it never had a conversation", since=3)
 def records_show_no_use(look: Look, bound: Binding) -> Answer:
     """The records still show a conversation after the screen has been cleared."""
-    agent, process = agents.get(bound.kind), agent_process(look, bound.kind)
-    screen = agent_screen(look, bound)
+    agent, screen = agents.get(bound.kind), agent_screen(look, bound)
     if not agent.is_provable:
         return Proved(has_records=False)
     # An agent that is still starting, or is at its first dialog, has written no records yet.
-    if (
-        not (process and screen)
-        or screen.starting
-        or screen.shows not in (Shows.EMPTY, Shows.DRAFT)
-    ):
+    has_started = screen and not screen.starting and screen.shows in (Shows.EMPTY, Shows.DRAFT)
+    if not (screen and has_started and agent_process(look, bound.kind)):
         return None
+    # While nobody watched, it may have been given work that this release would not show.
+    if not bound.watched and isinstance(release := release_shows_its_work(look), Refusal):
+        return release
     if not (summary := summary_of(look)):
         reason = look.facts.reason if isinstance(look.facts, Unknown) else "No records were read."
         return Refusal(rules.RECORDS_UNREADABLE, reason)
     if summary.was_used:
-        if isinstance(nobody_worked_here(look, bound), Refusal):
+        if screen.shows is Shows.EMPTY and isinstance(shown_use(look, bound, screen), Refusal):
             return None  # The screen has said so already.
         return Refusal(rules.PROBE_USED, f"{agent.title} has held a conversation here.")
+    verdicts = [checker(look, look.facts) for checker in own_obligations(look)]
     # Its record of a usage view can outlast the view, and the screen shows that there is none.
-    refusals = refusals_in(checker(look, look.facts) for checker in own_obligations(look))
-    work = (each for each in refusals if each.rule is not rules.DIALOG_OPEN)
-    return next(work, Proved(has_records=True))
+    work = (each for each in refusals_in(verdicts) if each.rule is not rules.DIALOG_OPEN)
+    is_unchecked = any(isinstance(each, Unchecked) for each in verdicts)
+    return next(work, None if is_unchecked else Proved(has_records=True))
 
 
 @proves("The pane is gone, and the agent's process with it")
@@ -270,13 +268,7 @@ UNUSED_AGENT = Policy(
     evidence=Binding,
     files=(),
     pane=OUR_PANE,
-    present=(
-        *BINDING,
-        agent_is_at_rest,
-        nobody_worked_here,
-        records_show_no_use,
-        composer_is_empty,
-    ),
+    present=(*BINDING, agent_is_at_rest, nobody_worked_here, records_show_no_use),
     gone=(no_agent_is_registered, agent_is_gone),
     steady_seconds=0.1,  # An agent that is starting can show an empty composer for a moment.
 )
@@ -315,9 +307,6 @@ PROBE = Policy(
 )
 
 
-_CODEX_FOOTER = "? for shortcuts"
-
-
 class UnusedPane(Struct, frozen=True):
     """A pane that we made for an agent, which never got any input from us."""
 
@@ -330,7 +319,7 @@ class UnusedPane(Struct, frozen=True):
 
 
 @proves("No agent runs in the pane")
-def no_agent_runs(look: Look, launch: UnusedPane) -> Answer:
+def no_agent_runs(look: Look, pane: UnusedPane) -> Answer:
     # Herdr holds our name until its start timeout if the program exited before it was detected.
     ours = (look.subject.agent, look.subject.pane_id)
     running = tuple(each for each in look.agents if each.kind or (each.name, each.pane_id) != ours)
@@ -338,26 +327,26 @@ def no_agent_runs(look: Look, launch: UnusedPane) -> Answer:
 
 
 @proves("The shell is the one that the pane was made with")
-def shell_is_ours(look: Look, launch: UnusedPane) -> Answer:
-    if launch.shell is None:
+def shell_is_ours(look: Look, pane: UnusedPane) -> Answer:
+    if pane.shell is None:
         return Refusal(rules.LAUNCH_UNPROVED, "The pane's shell was never recorded.")
     if not look.root:
         return None
-    return replaced_root(look.root, launch.shell) or Proved(shell_pid=look.root.pid)
+    return replaced_root(look.root, pane.shell) or Proved(shell_pid=look.root.pid)
 
 
 @proves("The screen shows nothing but our launch and the agent's last words", since=2)
-def screen_shows_only_the_launch(look: Look, launch: UnusedPane) -> Answer:
+def screen_shows_only_the_launch(look: Look, pane: UnusedPane) -> Answer:
     text = visible_text(look)
-    if isinstance(text, Refusal) or launch.shell is None:
+    if isinstance(text, Refusal) or pane.shell is None:
         return None
-    if launch.idle_screen is None:
+    if pane.idle_screen is None:
         return Refusal(rules.LAUNCH_UNPROVED, "The shell was never seen at its prompt.")
-    if idle_digest(text) == launch.idle_screen:
+    if idle_digest(text) == pane.idle_screen:
         return Proved(launched=False)
-    line = find_launch(text, launch.kind)
+    line = find_launch(text, pane.kind)
     # An agent that nobody watched may have been used before it exited.
-    if not (launch.watched and line) or line.repeated or FLAT_HEADING in flat(text):
+    if not (pane.watched and line) or line.repeated or FLAT_HEADING in flat(text):
         return Refusal(rules.LAUNCH_UNPROVED, "The screen shows more than a failed launch.")
     after = text[line.end :].rstrip()
     if "--no-alt-screen" in line.command:  # The error and the prompt are drawn over Codex's frame.
@@ -374,8 +363,8 @@ def screen_shows_only_the_launch(look: Look, launch: UnusedPane) -> Answer:
 
 
 @proves("The pane is gone, and its shell with it")
-def shell_is_gone(look: Vacancy, launch: UnusedPane) -> Answer:
-    return not_gone(look, traces_of(launch.shell)) or Proved()
+def shell_is_gone(look: Vacancy, pane: UnusedPane) -> Answer:
+    return not_gone(look, traces_of(pane.shell)) or Proved()
 
 
 UNUSED_PANE = Policy(

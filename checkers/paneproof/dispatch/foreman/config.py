@@ -10,7 +10,7 @@ from paneproof.core.model import Json
 from paneproof.core.text import quoted
 from paneproof.core.verdict import Place, Refusal
 from paneproof.dispatch.foreman import consistency
-from paneproof.host import files
+from paneproof.host import documents, files
 from paneproof.host.files import Locate, as_given
 
 _DEFAULTS: Json = {
@@ -52,7 +52,8 @@ def load_workers(path: str, locate: Locate = as_given) -> dict[str, Json]:
 def load_config(path: str, locate: Locate = as_given) -> Config:
     """Raises `Refused`, with the code `config_error`, for a config that cannot be used."""
     try:
-        config = consistency.load("config", files.require(path, files.SMALL_LIMIT, locate))
+        document = documents.parse(files.require(path, files.SMALL_LIMIT, locate))
+        config = consistency.validated("config", document, path)
     except Refused as error:
         raise Refused(error.refusals, "config_error") from None
     entries = config["worker_kinds"] if config["schema_version"] >= 7 else []
@@ -90,11 +91,8 @@ def export(entry: Json) -> Json:
         "capabilities": sorted(entry.get("capabilities", [])),
         "tier_routing": entry.get("tier_routing"),
     }
-    return (
-        worker
-        | {key: value for key, value in optional.items() if value}
-        | {"assignment_scoped": True}
-    )
+    given = {key: value for key, value in optional.items() if value}
+    return worker | given | {"assignment_scoped": True}
 
 
 def flaw_in_arguments(arguments: list[str]) -> str | None:
@@ -168,6 +166,3 @@ def starter(kind: str) -> Json:
         **{key: list(texts) for key, texts in lists.items() if texts},
         "tiers": {"coordination": tier, "consultation": tier},
     }
-
-
-STARTERS = {kind: starter(kind) for kind in agents.PROBED_KINDS}

@@ -7,15 +7,11 @@ from msgspec import convert
 from paneproof.agents import PROBED_KINDS
 from paneproof.core import rules
 from paneproof.core.errors import Refused
-from paneproof.core.model import File, Json, Session
+from paneproof.core.model import Json, Session
 from paneproof.core.verdict import Place, Refusal
 from paneproof.host import documents
 
 Flaws = Iterator[tuple[str, str]]  # a JSON pointer, and what is wrong there
-
-
-def load(kind: str, file: File) -> Json:
-    return validated(kind, documents.parse(file), file.path)
 
 
 def validated(kind: str, document: object, path: str) -> Json:
@@ -116,10 +112,8 @@ def _is_session_of(kind: str, session: Json) -> bool:
 
 
 def _config(config: Json) -> Flaws:
-    if config["schema_version"] >= 7:
-        yield from _repeats(
-            "/worker_kinds", (row["name"] for row in config["worker_kinds"]), "name"
-        )
+    kinds = config["worker_kinds"] if config["schema_version"] >= 7 else []
+    yield from _repeats("/worker_kinds", (row["name"] for row in kinds), "name")
 
 
 _CHECKS = {

@@ -20,7 +20,6 @@ from paneproof.dispatch.foreman.paths import BOOTSTRAP_SUFFIX, GATE_SUFFIX, SUPE
 from paneproof.dispatch.foreman.state import (
     LiveState,
     State,
-    is_ours,
     load_segment,
     load_shared,
     new_supervision,
@@ -38,7 +37,7 @@ def slim(state_path: str) -> None:
         state, gate = LiveState(state_path), load_gate(state_path)[0]
     except Refused:
         return
-    if not is_ours(state):
+    if not state.is_ours:
         return
     if _unswept(state.document):
         _drop_moved_rows(state_path, state.document)

@@ -1,43 +1,51 @@
-"""Reads a state and the two files beside it that describe its dispatches."""
+"""Reads a state, the two files beside it that describe its dispatches, and its history.
+
+A state of our own has the foreman's shapes, and is marked as ours. It moves its finished rows,
+unchanged, into segments of history, and lists each segment with its digest. A file that it does
+not list is no part of it.
+"""
 
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from typing import Any, Self
-
-import msgspec
 
 from paneproof.core import rules
 from paneproof.core.errors import PaneproofError, Refused
-from paneproof.core.model import ABSENT, Absent, File, Json, sha256
+from paneproof.core.model import ABSENT, Absent, File, Json
 from paneproof.core.text import quoted
 from paneproof.core.verdict import Place, Refusal
-from paneproof.dispatch.foreman import consistency, paths, rows
+from paneproof.dispatch.foreman import rows
+from paneproof.dispatch.foreman.consistency import validated
 from paneproof.dispatch.foreman.paths import (
     BOOTSTRAP_SUFFIX,
     HISTORY,
     SUPERVISION_SUFFIX,
+    canonical,
+    default,
     our_folder,
 )
 from paneproof.host import documents, files, schema
 from paneproof.host.files import Locate, as_given
 
+_PARTS = ("state", "supervision", "bootstrap", "probes")  # each in the shape of that file
+_STAMP = {"paneproof": {"schema_version": 1}}
+# A foreman upgrades an older store and refuses a newer one. This is the first with worker kinds.
+_OLDEST_STORE = 15
+_COLLECTIONS = (
+    *("checkpoints", "plans", "dispatches", "context_permissions", "events", "hand_clearances"),
+    *("historical_attempts", "role_clearances", "delivery_recoveries", "refusal_authorizations"),
+    *("diagnoses", "legacy_ruling_recoveries", "approaches"),
+)
 
-@contextmanager
-def _as_state_error() -> Iterator[None]:
-    """Whatever is wrong with the state or a sidecar is a `state_error` to the foreman."""
+
+def load_shared(kind: str, path: str, locate: Locate = as_given) -> Json | Absent:
+    """The state or a file beside it. To the foreman, any flaw of those is a `state_error`."""
     try:
-        yield
+        file = files.read(path, files.LARGE_LIMIT, locate)
+        return ABSENT if file is ABSENT else validated(kind, documents.parse(file), path)
     except Refused as error:
         raise Refused(error.refusals, "state_error") from None
-
-
-@_as_state_error()
-def load_shared(kind: str, path: str, locate: Locate = as_given) -> Json | Absent:
-    """The state or one of its sidecars, held to the schema of this kind."""
-    file = files.read(path, files.LARGE_LIMIT, locate)
-    return ABSENT if file is ABSENT else consistency.load(kind, file)
 
 
 def _grouped(rows: Iterable[Json], key: str) -> defaultdict[Any, list[Json]]:
@@ -53,9 +61,9 @@ class Supervision:
     def __init__(self, state_path: str, document: Json | Absent) -> None:
         self.path, self._state_path = state_path + SUPERVISION_SUFFIX, state_path
         self.document: Json = {} if document is ABSENT else document
-        self.members: dict[str, Json] = {row["id"]: row for row in self._rows("members")}
-        self._events = _grouped(self._rows("events"), "member")
-        self._acknowledged = {row["event"] for row in self._rows("acknowledgements")}
+        self.members: dict[str, Json] = {row["id"]: row for row in self.document.get("members", [])}
+        self._events = _grouped(self.document.get("events", []), "member")
+        self._acknowledged = {row["event"] for row in self.document.get("acknowledgements", [])}
 
     @classmethod
     def load(cls, state_path: str) -> Self:
@@ -70,9 +78,8 @@ class Supervision:
 
     def unacknowledged(self, member: str) -> tuple[str, ...]:
         """The ids of the member's events that nobody has handled."""
-        return tuple(
-            row["id"] for row in self.events(member) if row["id"] not in self._acknowledged
-        )
+        ids = (row["id"] for row in self.events(member))
+        return tuple(each for each in ids if each not in self._acknowledged)
 
     def moved(self) -> Refusal | None:
         """Refuse a copy that lies beside another state than the one that it is bound to."""
@@ -80,9 +87,6 @@ class Supervision:
             return None
         message = f"{self.path} belongs to the state at {bound_to}."
         return Refusal(rules.STATE_MOVED, message, Place(self.path, pointer="/state_path"))
-
-    def _rows(self, key: str) -> list[Json]:
-        return list(self.document.get(key, []))
 
 
 class State:
@@ -116,6 +120,13 @@ class State:
     @property
     def supervision(self) -> Supervision:
         return self._supervision
+
+    @property
+    def is_ours(self) -> bool:
+        """A state that `measure` began stops being ours once the foreman has used it."""
+        document = self.document or new_state(self.path)
+        rows = (document, *self.dispatches.values(), self.supervision.document or _STAMP)
+        return "recovery" in document and all("paneproof" in row for row in rows)
 
     def dispatch(self, name: str) -> Json:
         """The row of this dispatch. Raises `Refused` if there is none."""
@@ -172,7 +183,7 @@ class State:
         name = document.get("dispatch") if isinstance(document, dict) else None
         begun = self.outcomes_of.get(name, []) if isinstance(name, str) else []
         inputs: list[Json] = [row["input"] for row in begun if row["input"] == document]
-        return inputs[0] if inputs else consistency.validated("record", document, path)
+        return inputs[0] if inputs else validated("record", document, path)
 
 
 class LiveState(State):
@@ -218,9 +229,6 @@ def _is_launch_of(origin: Json, dispatch: Json) -> bool:
     return (origin["pane_id"], origin["process"]) == launch
 
 
-_PARTS = ("state", "supervision", "bootstrap", "probes")  # each in the shape of that file
-
-
 def digests_in(state: Json) -> list[str]:
     """The digest of each of the state's segments, the oldest first."""
     return [each["sha256"] for each in state.get("paneproof", {}).get("history", [])]
@@ -232,7 +240,7 @@ def segment_path(state_path: str, digest: str) -> str:
 
 def load_segment(state_path: str, digest: str, locate: Locate = as_given) -> Json:
     """Raises `Refused` unless the segment is there, and its digest starts with this one."""
-    return _parsed(_read(state_path, digest, locate), digest)
+    return _parsed_segment(_read_segment(state_path, digest, locate), digest)
 
 
 def segments_naming(state_path: str, state: Json, name: str) -> Iterator[Json]:
@@ -244,15 +252,15 @@ def segments_naming(state_path: str, state: Json, name: str) -> Iterator[Json]:
     spelled, flaws = json.dumps(name).encode(), []
     for digest in reversed(digests_in(state)):
         try:
-            if spelled in (file := _read(state_path, digest, as_given)).content:
-                yield _parsed(file, digest)
+            if spelled in (file := _read_segment(state_path, digest, as_given)).content:
+                yield _parsed_segment(file, digest)
         except Refused as error:
             flaws += error.refusals
     if flaws:
         raise Refused(flaws[:1], "state_error")
 
 
-def _read(state_path: str, digest: str, locate: Locate) -> File:
+def _read_segment(state_path: str, digest: str, locate: Locate) -> File:
     path = segment_path(state_path, digest)
     try:
         return files.require(path, files.LARGE_LIMIT, locate)
@@ -261,10 +269,9 @@ def _read(state_path: str, digest: str, locate: Locate) -> File:
         raise Refused([Refusal(rules.ARCHIVE_MISSING, message, Place(path))]) from None
 
 
-def _parsed(file: File, digest: str) -> Json:
-    if not sha256(file.content).startswith(digest):
-        message = f"{file.path} no longer has the digest that it was saved with."
-        raise Refused([Refusal(rules.ARCHIVE_ALTERED, message, Place(file.path))])
+def _parsed_segment(file: File, digest: str) -> Json:
+    if refusal := documents.altered(file, digest):
+        raise Refused([refusal])
     segment = documents.load("history", file)
     for part in _PARTS:
         for refusal in schema.mismatches(part, segment[part], f"{file.path}#/{part}"):
@@ -272,34 +279,11 @@ def _parsed(file: File, digest: str) -> Json:
     return segment
 
 
-_STAMP = {"paneproof": {"schema_version": 1}}
-# A foreman upgrades an older store and refuses a newer one. This is the first with worker kinds.
-_OLDEST_STORE = 15
-_COLLECTIONS = (
-    *("checkpoints", "plans", "dispatches", "context_permissions", "events", "hand_clearances"),
-    *("historical_attempts", "role_clearances", "delivery_recoveries", "refusal_authorizations"),
-    *("diagnoses", "legacy_ruling_recoveries", "approaches"),
-)
-
-
-class _HasOurKey(msgspec.Struct):
-    paneproof: Json
-
-
-def may_be_ours(path: str) -> bool:
-    """This only skims the file, so that a large state of the foreman's is not loaded twice."""
-    try:
-        msgspec.json.decode(files.require(path, files.LARGE_LIMIT).content, type=_HasOurKey)
-    except (Refused, ValueError, RecursionError):
-        return False
-    return True
-
-
 def new_state(path: str) -> Json:
     """An empty state. In the foreman's home it is the foreman's."""
     recovery = {"schema_version": _OLDEST_STORE, "tasks": {}} | {name: [] for name in _COLLECTIONS}
     state = {"schema_version": 11, "snapshots": [], "assignments": [], "recovery": recovery}
-    in_its_home = path == paths.canonical(paths.default("state", "foreman"))
+    in_its_home = path == canonical(default("state", "foreman"))
     return state | {"specialist_assessments": []} | ({} if in_its_home else _STAMP)
 
 
@@ -309,19 +293,8 @@ def new_supervision(state_path: str) -> Json:
     return head | {name: [] for name in arrays} | _STAMP
 
 
-def is_ours(state: State) -> bool:
-    """A state that `measure` began stops being ours once the foreman has used it."""
-    document = state.document or new_state(state.path)
-    if not ("recovery" in document and "paneproof" in document):
-        return False
-    return all(
-        "paneproof" in row
-        for row in (*state.dispatches.values(), state.supervision.document or _STAMP)
-    )
-
-
-def require_ours(state: State, instead: str) -> None:
-    """Raise for the foreman's state, saying what to do `instead`."""
-    if not is_ours(state):
-        message = f"{state.path} is the foreman's state. {instead}"
-        raise PaneproofError("usage_error", message)
+def our_state(path: str, instead: str) -> LiveState:
+    """Raises for the foreman's state, and says what to do `instead`."""
+    if not (state := LiveState(path)).is_ours:
+        raise PaneproofError("usage_error", f"{path} is the foreman's state. {instead}")
+    return state

@@ -1,17 +1,24 @@
-"""`paneproof measure`."""
+"""`paneproof measure`, and `init-config`, which writes the config that it needs."""
 
+import json
+import os
+import shlex
+import shutil
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import click
 
+from paneproof.agents import PROBED_KINDS
 from paneproof.cli import options, output
 from paneproof.core.errors import PaneproofError
 from paneproof.core.model import Json
-from paneproof.dispatch.foreman.config import not_supported
+from paneproof.dispatch.foreman.config import not_supported, starter
+from paneproof.dispatch.foreman.paths import canonical
 from paneproof.dispatch.measure import measure
 from paneproof.dispatch.probe import Timing
+from paneproof.host import writer
 
 _DEFAULT = Timing()
 _BAR_CELLS = 20
@@ -36,7 +43,7 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 @click.option("--marker-poll-attempts", type=int, hidden=True, expose_value=False)
 @options.shared_options
 @output.reported()
-def command(
+def measure_command(
     agents: tuple[str, ...],
     startup_timeout: float,
     marker_timeout: int,
@@ -95,3 +102,31 @@ def _show(measurement: Json) -> None:
     for name in measurement["failed_agents"]:
         error = measurement["agents"][name]["error"]
         terminal.show_failure(f"{name}: {error['message']}", error["details"])
+
+
+@click.command("init-config")
+@click.option(
+    "--kind",
+    "kinds",
+    type=click.Choice(PROBED_KINDS),
+    multiple=True,
+    help="Repeatable. [default: the agents on PATH, else codex]",
+)
+@options.shared_options
+@output.reported()
+def init_config_command(kinds: tuple[str, ...]) -> None:
+    """Write a starter config for `measure`. It never replaces one."""
+    path = options.context().paths.config
+    if os.path.lexists(path):
+        raise PaneproofError("config_error", f"{path} exists already. Edit it, or move it away.")
+    chosen = list(dict.fromkeys(kinds)) or list(filter(shutil.which, PROBED_KINDS)) or ["codex"]
+    config = {"schema_version": 7, "worker_kinds": [starter(kind) for kind in chosen]}
+    config["paneproof"] = {"schema_version": 1}
+    writer.write(path, json.dumps(config, indent=2, ensure_ascii=False).encode() + b"\n")
+    command = ["paneproof", "measure"]
+    if state := options.given("state"):
+        command += ["--state", canonical(state)]
+    if options.given("config"):
+        command += ["--config", path]
+    line = f"Wrote {path} for {', '.join(chosen)}. Check its models, then run: "
+    output.say({"config": path, "worker_kinds": chosen}, line + shlex.join(command))

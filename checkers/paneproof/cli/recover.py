@@ -1,12 +1,15 @@
-"""`paneproof reconcile-bootstrap`."""
+"""`paneproof reconcile-bootstrap` and `resolve-probe`. Each loads its job only when it is run."""
 
 import sys
+from typing import TYPE_CHECKING
 
 import click
 
 from paneproof.cli import options, output
 from paneproof.core.errors import PaneproofError
-from paneproof.dispatch.reconcile import PANE_IS_CLOSED, Result, reconcile_bootstrap
+
+if TYPE_CHECKING:
+    from paneproof.dispatch.reconcile import Result
 
 
 @click.command("reconcile-bootstrap")
@@ -18,10 +21,12 @@ from paneproof.dispatch.reconcile import PANE_IS_CLOSED, Result, reconcile_boots
 @options.prompt_ending_option
 @options.shared_options
 @output.reported()
-def command(
+def reconcile_command(
     records: tuple[str, ...], more: tuple[str, ...], dry_run: bool, endings: tuple[str, ...]
 ) -> None:
     """Prove that a Codex died before its prompt was sent, and close its pane."""
+    from paneproof.dispatch.reconcile import reconcile_bootstrap
+
     results = reconcile_bootstrap(
         records + more, options.context(), dry_run=dry_run, prompt_endings=endings
     )
@@ -43,20 +48,16 @@ def command(
         raise PaneproofError(errors[0].code, message, failed_records=failed)
 
 
-def _subject(result: Result) -> str:
-    details = result.error.details if result.error else {}
-    return (
-        f"pane {details['pane_id']} ({result.record})" if details.get("pane_id") else result.record
-    )
-
-
-def show(result: Result, in_full: bool = True) -> None:
+def show(result: "Result", in_full: bool = True) -> None:
     from paneproof.cli import terminal
+    from paneproof.dispatch.reconcile import PANE_IS_CLOSED
 
     if error := result.error:
+        pane_id = error.details.get("pane_id")
+        subject = f"pane {pane_id} ({result.record})" if pane_id else result.record
         closed = PANE_IS_CLOSED in error.details.get("done", ())
         word = "Refused" if "refusals" in error.details and not closed else "Not finished"
-        terminal.show(terminal.plain(f"{word}: {_subject(result)}", "bold red"), err=True)
+        terminal.show(terminal.plain(f"{word}: {subject}", "bold red"), err=True)
         terminal.show_error(error, in_full)
         return
     receipt = result.as_json()
@@ -64,11 +65,33 @@ def show(result: Result, in_full: bool = True) -> None:
         action = "Would close" if receipt["would_close"] else "Would record the closure of"
         head = f"{action} pane {receipt['pane_id']}"
     else:
-        action = (
-            "Closed" if result.proofs and not receipt["closure"]["replayed"] else "Already closed:"
-        )
-        head = f"{action} pane {receipt['closure']['pane_id']}"
+        closure = receipt["closure"]
+        action = "Closed" if result.proofs and not closure["replayed"] else "Already closed:"
+        head = f"{action} pane {closure['pane_id']}"
     line = f"{head}. The prompt of {receipt['dispatch']} was never sent."
     terminal.show(terminal.plain(line, "bold green"))
     if in_full and result.proofs:
         terminal.show(terminal.checklist(result.proofs))
+
+
+@click.command("resolve-probe")
+@click.option("--agent", metavar="NAME", required=True, help="The probe, as `measure` named it.")
+@options.dry_run_option
+@options.shared_options
+@output.reported()
+def resolve_command(agent: str, dry_run: bool) -> None:
+    """Prove that a retained probe holds no work, close it, and lift its gate."""
+    from paneproof.dispatch.resolve import resolve_probe
+
+    result = resolve_probe(agent, options.context(), dry_run=dry_run)
+    if output.wants_json():
+        output.print_json(result)
+        return
+    from paneproof.cli import terminal
+
+    if result.get("dry_run"):
+        terminal.show(terminal.plain(f"Would resolve {agent}.", "bold green"))
+        terminal.show(*(terminal.plain(f" ✓ {proof['claim']}") for proof in result["proofs"]))
+    else:
+        line = f"The probe {agent} is closed. `paneproof measure` can run again."
+        terminal.show(terminal.plain(line, "bold green"))
