@@ -16,6 +16,7 @@ from paneproof.core.model import Mode, Pane, Registration, Screen, Unknown
 from paneproof.executor.new_pane import polls
 from paneproof.host import processes
 from paneproof.mux.base import CloseResult, Listed
+from paneproof.mux.layout import Place
 from paneproof.screen.escapes import strip
 
 _ROWS, _COLUMNS = 40, 200
@@ -111,6 +112,12 @@ class Sandbox:
         self._opened += 1
         self._shells[pane_id := f"w{self._opened}:p1"] = _Shell(name, folder, {**self._env, **env})
         return pane_id, pane_id
+
+    def places(self) -> dict[str, Place]:
+        return {}  # Its panes lie in no layout.
+
+    def reopen(self, place: Place, folder: str, successors: Mapping[str, str]) -> tuple[str, str]:
+        return self.new_pane(place.session.name, folder, {})
 
     def pane_named(self, name: str) -> str | None:
         return next((key for key, each in self._shells.items() if each.name.endswith(name)), None)
