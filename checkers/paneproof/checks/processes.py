@@ -121,7 +121,9 @@ def occupant_is_known(look: Look) -> Answer:
 @proves("Nothing else lives in the pane but helpers", since=3)
 def nothing_else_is_alive(look: Look) -> Answer:
     links, table = chain(look), look.at_stake
-    if isinstance(look.processes, Unknown) or not (links or look.pane.dead):
+    if not look.pane.dead and isinstance(processes_are_known(look), Refusal):
+        return None
+    if isinstance(look.processes, Unknown):
         return None
     harmless = {each.pid for each in links}
     for shell in (each for each in links if each.command.role is Role.SHELL):
@@ -141,6 +143,8 @@ def with_standing_helpers(look: Look, agent: Process) -> set[int]:
     """The ids of the agent, and of the processes below it that only serve it."""
     table, summary = look.at_stake, summary_of(look)
     listed = summary.helpers if summary else frozenset()
+    if not agent_in(look):  # An agent that is only probed has no records to name its helpers.
+        listed = frozenset(each.pid for each in table if _is_on_pipes(each))
     # Each helper, with the server that it is or that it works for.
     helpers = [
         (child, child)
