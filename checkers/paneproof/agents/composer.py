@@ -71,6 +71,7 @@ class Composer:
 
     markers: Markers  # how the screen reads, where no config says otherwise
     banner: str | None = None  # a pattern for the first rows of the agent's transcript
+    farewell: str | None = None  # a pattern for what it prints as it exits, to the end of that
 
     def shows_work(self, screen: AgentScreen) -> bool:
         """Whether there is a sign of work around the composer."""
