@@ -15,7 +15,9 @@ from paneproof.host import processes, terminals, writer
 from rig import Tmux
 from scene import summary
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="It plays macOS on Linux")
+pytestmark = pytest.mark.skipif(
+    sys.platform != "linux" or not shutil.which("lsof"), reason="It needs Linux, and lsof"
+)
 
 # As Powerlevel10k's worker: an orphaned fork in the root folder, which answers through a pipe.
 WORKER = "exec {answers}< <(cd /; exec </dev/null; (zmodload zsh/zselect; zselect -t 60000; :) &)"
@@ -34,10 +36,17 @@ def play(monkeypatch, platform):
 
 @pytest.fixture
 def macos(monkeypatch):
-    """There psutil calls a sleeping process running, and there is no /proc."""
+    """There psutil calls a session leader sleeping, and any other sleeping process running."""
     status = psutil.Process.status
-    awake = {psutil.STATUS_SLEEPING: psutil.STATUS_RUNNING}
-    monkeypatch.setattr(psutil.Process, "status", lambda self: awake.get(s := status(self), s))
+
+    def wrong_status(process):
+        if (true := status(process)) not in (psutil.STATUS_SLEEPING, psutil.STATUS_RUNNING):
+            return true
+        is_leader = os.getsid(process.pid) == process.pid
+        return psutil.STATUS_SLEEPING if is_leader else psutil.STATUS_RUNNING
+
+    monkeypatch.setattr(psutil.Process, "status", wrong_status)
+    monkeypatch.setattr(psutil.Process, "terminal", lambda _: None)  # Its map is out of date.
     play(monkeypatch, "darwin")
 
 
@@ -48,7 +57,6 @@ def without(program, tmux, monkeypatch):
     monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
 
 
-@pytest.mark.skipif(not shutil.which("lsof"), reason="lsof is not installed")
 def test_a_shell_with_a_prompt_helper_closes(stage, macos, monkeypatch):
     tmux = stage(Tmux, shell="zsh", rc=WORKER)
     first, second = tmux.shell(), tmux.shell()
@@ -60,12 +68,58 @@ def test_a_shell_with_a_prompt_helper_closes(stage, macos, monkeypatch):
 
 @pytest.mark.parametrize(
     ("line", "code"),
-    [("sleep 600 &", "PP515"), ("read answer", "PP516"), ("while :; do :; done", "PP516")],
+    [("sleep 600 &", "PP515"), ("setsid -f sleep 600", "PP515"), ("read answer", "PP516")],
 )
 def test_work_is_still_seen(tmux, macos, line, code):
     pane = tmux.shell()
     pane.submit(line)
     tmux.server.wait_for(lambda: summary(tmux.checked(pane)) == ("preserved", code))
+
+
+def test_a_busy_session_leader_is_not_taken_for_sleeping(tmux, macos):
+    pane = tmux.shell()
+    pane.submit("stty -icanon; printf '\\n$ '; while :; do :; done")
+    pane.await_screen(lambda screen: screen.endswith("done\n\n$"))
+    codes, reasons = tmux.pane_preserved(pane)
+    assert (codes, "is not at rest" in reasons) == (["PP516"], True)
+
+
+def test_lsof_is_found_outside_the_path_that_cron_gives(tmux, macos, monkeypatch):
+    pane = tmux.shell()
+    monkeypatch.setenv("PATH", str(tmux.server.bin))
+    assert [each.pid for each in processes.table(pane.pid)] == [pane.pid]
+
+
+def test_a_system_error_of_psutils_is_an_unreadable_process(tmux, macos, monkeypatch):
+    idle, busy = tmux.shell(), tmux.shell("sleep 600 &")
+    job, cmdline = tmux.await_process(busy, "sleep"), psutil.Process.cmdline
+
+    def failing(process):
+        if process.pid == job.pid:
+            raise SystemError("returned a result with an exception set")
+        return cmdline(process)
+
+    monkeypatch.setattr(psutil.Process, "cmdline", failing)
+    monkeypatch.setattr(psutil.Process, "environ", failing)
+    with pytest.raises(PermissionError):
+        processes.environment(job.pid)
+    assert tmux.sweep() == {idle.id: ("closed",), busy.id: ("preserved", "PP515")}
+
+
+def test_a_hidden_environment_is_not_an_empty_one(macos, monkeypatch):
+    assert "PATH" in processes.environment(os.getpid())
+    monkeypatch.setattr(psutil.Process, "environ", lambda _: {})
+    with pytest.raises(PermissionError):
+        processes.environment(os.getpid())
+
+
+def test_an_agent_is_known_by_its_command_line_whatever_its_name(tmux, macos, monkeypatch):
+    pane = tmux.shell()
+    pane.launch("codex")
+    agent, name = tmux.await_process(pane, "codex"), psutil.Process.name
+    cut = {agent.pid: "codex-aarch64-a"}
+    monkeypatch.setattr(psutil.Process, "name", lambda self: cut.get(self.pid) or name(self))
+    assert tmux.checked(pane)["occupant"] == "codex"
 
 
 def test_without_ps_nothing_is_proved(tmux, macos, monkeypatch):

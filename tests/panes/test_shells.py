@@ -198,6 +198,12 @@ def test_a_script_around_a_shell_must_have_nothing_left_to_run(stage, script, ve
     assert desk.checked(pane)["verdict"] == verdict
 
 
+@pytest.mark.parametrize("line", ["bash -C job.sh", "zsh -O job.sh", "bash < job.sh"])
+def test_a_shell_that_runs_a_script_is_not_an_interactive_one(tmux, line):
+    (tmux.server.home / "job.sh").write_text("bash </dev/tty\nmake deploy\n")
+    assert "PP513" in tmux.pane_preserved(tmux.shell(line))[0]
+
+
 @pytest.mark.parametrize(
     "line", ["zsh; make deploy", "bash --rcfile ~/.bashrc && make deploy", "bash 2>&1; make"]
 )

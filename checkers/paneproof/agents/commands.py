@@ -34,7 +34,7 @@ _SHELLS = {
         ),
     ),
     "zsh": _Options(
-        r"[-+][abd-np-zA-Z0-9]+|[-+]-(?!emulate$)[\w-]*", r"[-+][ad-np-zA-Z0-9]*o|--emulate"
+        r"[-+][ad-np-zA-Z0-9]+|[-+]-(?!emulate$)[\w-]*", r"[-+][ad-np-zA-Z0-9]*o|--emulate"
     ),
     "fish": _Options(
         r"-[ilNP]+|--(interactive|login|no-config|private|(init-command|features)=(?s:.*))|--",

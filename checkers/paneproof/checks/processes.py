@@ -144,7 +144,7 @@ def with_standing_helpers(look: Look, agent: Process) -> set[int]:
     table, summary = look.at_stake, summary_of(look)
     listed = summary.helpers if summary else frozenset()
     if not agent_in(look):  # An agent that is only probed has no records to name its helpers.
-        listed = frozenset(each.pid for each in table if _is_on_pipes(each))
+        listed = frozenset(p.pid for p in table if p.parent == agent.pid and _is_on_pipes(p))
     # Each helper, with the server that it is or that it works for.
     helpers = [
         (child, child)
@@ -154,8 +154,10 @@ def with_standing_helpers(look: Look, agent: Process) -> set[int]:
     for parent, server in helpers:
         # A helper that has detached a process was asked to run it.
         for child in (p for p in table if (p.parent, p.session) == (parent.pid, parent.session)):
-            if parent is server and parent.command.role is Role.LAUNCHER and _is_on_pipes(child):
-                helpers.append((child, child))  # The real server, however long it took to install.
+            # A launcher's child is the real server, however long that took to install.
+            is_launched = parent is server and parent.command.role is Role.LAUNCHER
+            if child.pid in listed or (is_launched and _is_on_pipes(child)):
+                helpers.append((child, child))
             elif _is_a_worker(child, server, summary.called_at if summary else None):
                 helpers.append((child, server))
     return {agent.pid, *(each.pid for each, _ in helpers if not _is_browser(each))}
