@@ -156,6 +156,50 @@ class TestIdentity:
         assert herdr.open().id == closed.id
 
 
+class TestLayout:
+    @staticmethod
+    def shape(herdr, tab_id="w2:t1"):
+        layouts = herdr.call("session.snapshot")["snapshot"]["layouts"]
+        [layout] = [each for each in layouts if each["tab_id"] == tab_id]
+        splits = [(each["id"], each["direction"], each["ratio"]) for each in layout["splits"]]
+        return [(each["pane_id"], each["rect"]["width"]) for each in layout["panes"]], splits
+
+    def test_a_new_pane_is_the_second_part_and_a_closed_one_leaves_its_space(self, herdr, pane):
+        herdr.call("pane.split", target_pane_id="w2:p1", direction="right", ratio=0.3)
+        made = herdr.call("pane.split", target_pane_id="w2:p2", direction="down")["pane"]
+        assert (made["pane_id"], made["tab_id"], made["focused"]) == ("w2:p3", "w2:t1", False)
+        assert self.shape(herdr) == (
+            [("w2:p1", 28), ("w2:p2", 66), ("w2:p3", 66)],
+            [("split_0_root", "right", 0.3), ("split_1_1", "down", 0.5)],
+        )
+        pane.call("pane.close")
+        assert self.shape(herdr) == (
+            [("w2:p2", 94), ("w2:p3", 94)],
+            [("split_0_root", "down", 0.5)],
+        )
+
+    def test_a_pane_keeps_its_id_within_its_workspace_and_can_take_the_focus(self, herdr, pane):
+        herdr.call("pane.split", target_pane_id="w2:p1", direction="right")
+        pane.call("pane.move", destination={"type": "new_tab", "workspace_id": "w2"})
+        assert (pane.get()["pane_id"], pane.get()["tab_id"]) == ("w2:p1", "w2:t2")
+        back = {"type": "tab", "tab_id": "w2:t1", "target_pane_id": "w2:p2", "split": "right"}
+        pane.call("pane.move", destination=back | {"ratio": 0.7}, focus=True)
+        assert self.shape(herdr)[0] == [("w2:p2", 66), ("w2:p1", 28)]
+        snapshot = herdr.call("session.snapshot")["snapshot"]
+        assert (snapshot["focused_pane_id"], len(snapshot["tabs"])) == ("w2:p1", 2)
+
+    def test_tabs_and_workspaces_are_ordered_and_named(self, herdr, pane):
+        herdr.call("tab.create", workspace_id="w2")
+        assert herdr.call("tab.create", workspace_id="w2")["root_pane"]["pane_id"] == "w2:p3"
+        herdr.call("tab.rename", tab_id="w2:t2", label="logs")
+        tabs = herdr.call("tab.move", tab_id="w2:t3", insert_index=0)["tabs"]
+        labels = [(each["tab_id"], each["label"]) for each in tabs]
+        assert labels == [("w2:t3", "1"), ("w2:t1", "2"), ("w2:t2", "logs")]
+        moved = herdr.call("workspace.move", workspace_id="w2", insert_index=0)["workspaces"]
+        assert [(each["workspace_id"], each["number"]) for each in moved] == [("w2", 1), ("w1", 2)]
+        assert pane.call("pane.rename", label="api")["pane"]["label"] == "api"
+
+
 class TestProcesses:
     @pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])
     def test_a_new_shell_is_alone_with_its_prompt(self, serve, shell):
@@ -216,6 +260,11 @@ class TestClose:
 
 
 class TestReads:
+    @pytest.mark.parametrize("switches", ["hl", "hhl", "hlhl"])
+    def test_the_main_screen_outlasts_any_switches_to_the_other(self, pane, switches):
+        show(pane, "before\n" + "".join(f"\x1b[?1049{each}" for each in switches) + "after")
+        assert pane.screen() == "before\nafter\n$"
+
     def test_each_source_and_format_has_its_own_line_ends(self, pane):
         row = "x" * 93
         show(pane, f"{row} y \n")
@@ -269,6 +318,17 @@ class TestReads:
 
 
 class TestAgents:
+    def test_a_program_can_stand_for_an_agent_and_be_named_and_prompted(self, herdr, pane):
+        with refused("agent_not_found"):
+            herdr.call("agent.rename", target=pane.id, name="worker")
+        pane.submit("HERDR_AGENT=claude sed 's/^/got: /'")
+        assert herdr.wait_for(pane.agent)["agent"] == "claude"
+        assert (
+            herdr.call("agent.rename", target=pane.id, name="worker")["agent"]["name"] == "worker"
+        )
+        herdr.call("agent.prompt", target="worker", text="Go on")
+        assert pane.await_text("got: Go on")
+
     @pytest.mark.parametrize("kind", ["codex", "claude", "grok"])
     def test_an_agent_starts_works_and_leaves(self, herdr, pane, kind):
         herdr.install(kind)

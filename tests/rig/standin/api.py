@@ -3,6 +3,7 @@
 import re
 import shlex
 import subprocess
+import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 from .. import processes
 from ..wire import CallFailed, Json
 from . import keys, reads
+from .layout import Workspace
 from .occupant import KINDS, Occupant
 from .pane import Pane
 from .session import Session
@@ -29,31 +31,51 @@ def session_snapshot(session: Session, params: Json) -> Json:
     snapshot = {
         **_RELEASE,
         **{f"focused_{k}": v for pane in panes if pane.focused for k, v in pane.ids().items()},
-        "workspaces": [pane.as_workspace(number) for number, pane in enumerate(panes, 1)],
-        "tabs": [pane.as_tab() for pane in panes],
+        "workspaces": workspace_list(session, {})["workspaces"],
+        "tabs": [tab.as_json() for tab in session.tabs],
         "panes": [pane.as_pane() for pane in panes],
-        "layouts": [pane.as_layout() for pane in panes],
+        "layouts": [tab.as_layout(session.size) for tab in session.tabs],
         "agents": agent_list(session, {})["agents"],
     }
     return {"type": "session_snapshot", "snapshot": snapshot}
 
 
 def workspace_create(session: Session, params: Json) -> Json:
-    pane = session.open(params.get("cwd"), params.get("label"), params.get("env") or {})
+    label = params.get("label") or Path(session.folder(params.get("cwd"))).name
+    workspace = session.new_workspace(label)
+    made = tab_create(session, {**params, "workspace_id": workspace.id, "label": None})
+    return {**made, "type": "workspace_created", "workspace": _described(session, workspace)}
+
+
+def workspace_move(session: Session, params: Json) -> Json:
+    _reorder(session.workspaces, session.workspace(params["workspace_id"]), params["insert_index"])
+    return workspace_list(session, {})
+
+
+def tab_create(session: Session, params: Json) -> Json:
+    tab = session.workspace(params["workspace_id"]).new_tab(params.get("label"))
+    pane = session.open(tab, params.get("cwd"), params.get("env") or {})
     if params.get("focus"):
         session.focus(pane)
-    return {
-        "type": "workspace_created",
-        "workspace": pane.as_workspace(len(session.panes)),
-        "tab": pane.as_tab(),
-        "root_pane": pane.as_pane(),
-    }
+    return {"type": "tab_created", "tab": tab.as_json(), "root_pane": pane.as_pane()}
+
+
+def tab_move(session: Session, params: Json) -> Json:
+    tab = session.tab(params["tab_id"])
+    _reorder(tab.workspace.tabs, tab, params["insert_index"])
+    return {"type": "tab_list", "tabs": [each.as_json() for each in tab.workspace.tabs]}
+
+
+def tab_rename(session: Session, params: Json) -> Json:
+    tab = session.tab(params["tab_id"])
+    tab.label = params["label"]
+    return {"type": "tab_info", "tab": tab.as_json()}
 
 
 def worktree_create(session: Session, params: Json) -> Json:
     """Check out a new branch of a workspace's repository, which makes it a group's parent."""
-    parent = session.find(f"{params['workspace_id']}:p1")
-    repo = Path(processes.cwd(parent.terminal.pid) or session.home)
+    parent = session.workspace(params["workspace_id"])
+    repo = Path(processes.cwd(parent.panes[0].terminal.pid) or session.home)
     branch = params["branch"]
     path = params.get("path") or f"{session.home}/worktrees/{repo.name}/{branch}"
     git = subprocess.run(
@@ -65,7 +87,7 @@ def worktree_create(session: Session, params: Json) -> Json:
     parent.worktree = {**shared, "checkout_path": str(repo), "is_linked_worktree": False}
     created = workspace_create(session, {**params, "cwd": path})
     linked = {**shared, "checkout_path": path, "is_linked_worktree": True}
-    session.panes[-1].worktree = created["workspace"]["worktree"] = linked
+    session.workspaces[-1].worktree = created["workspace"]["worktree"] = linked
     worktree = {
         "path": path,
         "branch": branch,
@@ -78,15 +100,27 @@ def worktree_create(session: Session, params: Json) -> Json:
 
 
 def workspace_list(session: Session, params: Json) -> Json:
-    workspaces = [pane.as_workspace(number) for number, pane in enumerate(session.panes, 1)]
+    workspaces = [_described(session, each) for each in session.workspaces]
     return {"type": "workspace_list", "workspaces": workspaces}
 
 
 def workspace_get(session: Session, params: Json) -> Json:
-    for number, pane in enumerate(session.panes, 1):
-        if pane.workspace_id == params["workspace_id"]:
-            return {"type": "workspace_info", "workspace": pane.as_workspace(number)}
-    raise CallFailed("workspace_not_found", f"workspace {params['workspace_id']} not found")
+    workspace = session.workspace(params["workspace_id"])
+    return {"type": "workspace_info", "workspace": _described(session, workspace)}
+
+
+def pane_split(session: Session, params: Json) -> Json:
+    target = session.find(params["target_pane_id"])
+    split = target, params["direction"], params.get("ratio")
+    pane = session.open(target.tab, params.get("cwd"), params.get("env") or {}, *split)
+    if params.get("focus"):
+        session.focus(pane)
+    return {"type": "pane_info", "pane": pane.as_pane()}
+
+
+def pane_rename(session: Session, params: Json) -> Json:
+    session.find(params["pane_id"]).label = params["label"]
+    return pane_get(session, params)
 
 
 def pane_get(session: Session, params: Json) -> Json:
@@ -95,10 +129,8 @@ def pane_get(session: Session, params: Json) -> Json:
 
 def pane_list(session: Session, params: Json) -> Json:
     wanted = params.get("workspace_id")
-    panes = [pane.as_pane() for pane in session.panes if wanted in (None, pane.workspace_id)]
-    if wanted and not panes:
-        raise CallFailed("workspace_not_found", f"workspace {wanted} not found")
-    return {"type": "pane_list", "panes": panes}
+    panes = session.workspace(wanted).panes if wanted else session.panes
+    return {"type": "pane_list", "panes": [pane.as_pane() for pane in panes]}
 
 
 def pane_process_info(session: Session, params: Json) -> Json:
@@ -142,21 +174,23 @@ def pane_send_input(session: Session, params: Json) -> Json:
 
 
 def pane_move(session: Session, params: Json) -> Json:
-    if params["destination"]["type"] != "new_workspace":
-        raise CallFailed("invalid_request", "the stand-in moves panes to new workspaces only")
-    pane = session.find(params["pane_id"])
+    pane, to = session.find(params["pane_id"]), params["destination"]
     before = pane.ids()
-    session.move(pane)
+    if to["type"] == "tab":
+        split = session.find(to["target_pane_id"]), to["split"], to.get("ratio")
+        session.move(pane, session.tab(to["tab_id"]), *split)
+    elif to["type"] == "new_tab":
+        session.move(pane, session.workspace(to["workspace_id"]).new_tab())
+    else:
+        session.move(pane, session.new_workspace(pane.tab.workspace.label).new_tab())
+    if params.get("focus"):
+        session.focus(pane)
     moved = {
         "changed": True,
         **{f"previous_{key}": value for key, value in before.items()},
-        "closed_workspace_id": before["workspace_id"],
-        "closed_tab_id": before["tab_id"],
-        "created_workspace": pane.as_workspace(len(session.panes)),
-        "created_tab": pane.as_tab(),
         "pane": pane.as_pane(),
-        "target_layout": pane.as_layout(),
-        "focused_pane_id": pane.id,
+        "target_layout": pane.tab.as_layout(session.size),
+        "focused_pane_id": pane.tab.active.id,
     }
     return {"type": "pane_move", "move_result": moved}
 
@@ -190,11 +224,26 @@ def agent_start(session: Session, params: Json) -> Json:
 
 
 def agent_get(session: Session, params: Json) -> Json:
-    target = params["target"]
-    for pane in session.panes:
-        if pane.has_agent and target in (pane.id, pane.occupant.name):
-            return {"type": "agent_info", "agent": pane.as_agent()}
-    raise CallFailed("agent_not_found", f"agent target {target} not found")
+    return {"type": "agent_info", "agent": _with_agent(session, params["target"]).as_agent()}
+
+
+def agent_rename(session: Session, params: Json) -> Json:
+    pane = _with_agent(session, params["target"])
+    pane.occupant.name = params["name"]
+    return {"type": "agent_info", "agent": pane.as_agent()}
+
+
+def agent_prompt(session: Session, params: Json) -> Json:
+    pane = _with_agent(session, params["target"])
+    pane.terminal.paste(params["text"])
+
+    def press_enter() -> None:
+        with session.lock:
+            if pane in session.panes:
+                pane.terminal.write("\r")
+
+    threading.Timer(0.3, press_enter).start()
+    return {"type": "agent_prompted", "agent": pane.as_agent()}
 
 
 def agent_list(session: Session, params: Json) -> Json:
@@ -212,8 +261,26 @@ def restart(session: Session, params: Json) -> Json:
     return _OK
 
 
+def _described(session: Session, workspace: Workspace) -> Json:
+    return workspace.as_json(session.workspaces.index(workspace) + 1)
+
+
+def _reorder(items: list, item: object, index: int) -> None:
+    """The index counts the item itself, where it was."""
+    index -= items.index(item) < index
+    items.remove(item)
+    items.insert(index, item)
+
+
 def _focused_id(session: Session) -> str:
     return next((pane.id for pane in session.panes if pane.focused), "")
+
+
+def _with_agent(session: Session, target: str) -> Pane:
+    for pane in session.panes:
+        if pane.has_agent and target in (pane.id, pane.occupant.name):
+            return pane
+    raise CallFailed("agent_not_found", f"agent target {target} not found")
 
 
 def _free_pane(session: Session, pane_id: str) -> Pane:
@@ -233,6 +300,10 @@ METHODS: dict[str, Callable[[Session, Json], Json]] = {
     "workspace.get": workspace_get,
     "workspace.list": workspace_list,
     "workspace.create": workspace_create,
+    "workspace.move": workspace_move,
+    "tab.create": tab_create,
+    "tab.move": tab_move,
+    "tab.rename": tab_rename,
     "worktree.create": worktree_create,
     "pane.get": pane_get,
     "pane.list": pane_list,
@@ -243,9 +314,13 @@ METHODS: dict[str, Callable[[Session, Json], Json]] = {
     "pane.send_keys": pane_send_keys,
     "pane.send_input": pane_send_input,
     "pane.move": pane_move,
+    "pane.split": pane_split,
+    "pane.rename": pane_rename,
     "pane.report_agent_session": pane_report_agent_session,
     "agent.start": agent_start,
     "agent.get": agent_get,
+    "agent.rename": agent_rename,
+    "agent.prompt": agent_prompt,
     "agent.list": agent_list,
     # These two are not Herdr's. They stand for attaching a client and for restarting the server.
     "standin.resize": resize,

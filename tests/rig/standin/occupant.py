@@ -1,9 +1,12 @@
 """Follows the agent in one pane: its name, kind and status, and when they are released."""
 
+import contextlib
 import re
 import time
 from dataclasses import dataclass
 from pathlib import PurePath
+
+import psutil
 
 from .. import processes
 from ..wire import Json
@@ -66,7 +69,10 @@ class Occupant:
 
 
 def _kind_in(group: int) -> str | None:
-    for process in processes.in_group(group):
+    for process in sorted(processes.in_group(group), key=lambda each: each["pid"] != group):
+        with contextlib.suppress(psutil.Error):  # A wrapper can say which agent it stands for.
+            if (hint := psutil.Process(process["pid"]).environ().get("HERDR_AGENT")) in KINDS:
+                return hint
         for word in process["argv"][:1]:
             if PurePath(word).name in KINDS:
                 return PurePath(word).name

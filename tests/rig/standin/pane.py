@@ -1,35 +1,28 @@
-"""A pane, and the records in which Herdr's API describes it.
-
-Here each workspace has one tab with one pane, so a pane stands for all three.
-"""
+"""A pane, and the records in which Herdr's API describes it."""
 
 from dataclasses import dataclass, field
 
 from .. import processes
 from ..wire import Json
+from .layout import Tab
 from .occupant import SPINNER, Occupant
 from .terminal import Terminal
 
 
 @dataclass(eq=False)
 class Pane:
-    workspace_id: str
-    label: str
+    id: str
+    tab: Tab
     terminal: Terminal
-    focused: bool = False
-    worktree: Json | None = None
+    label: str | None = None
     aliases: set[str] = field(default_factory=set)
     occupant: Occupant = field(default_factory=Occupant)
     revision: int = 0
     _title: str = ""
 
     @property
-    def id(self) -> str:
-        return f"{self.workspace_id}:p1"
-
-    @property
-    def tab_id(self) -> str:
-        return f"{self.workspace_id}:t1"
+    def focused(self) -> bool:
+        return self.tab.focused and self.tab.active is self
 
     @property
     def has_agent(self) -> bool:
@@ -42,7 +35,7 @@ class Pane:
         self._title = title
 
     def ids(self) -> Json:
-        return {"pane_id": self.id, "workspace_id": self.workspace_id, "tab_id": self.tab_id}
+        return {"pane_id": self.id, "workspace_id": self.tab.workspace.id, "tab_id": self.tab.id}
 
     def as_pane(self) -> Json:
         screen = self.terminal.screen
@@ -72,40 +65,6 @@ class Pane:
             foreground_processes=group and processes.in_group(group),
         )
 
-    def as_workspace(self, number: int) -> Json:
-        return {
-            **self._container(),
-            **_present(worktree=self.worktree),
-            "number": number,
-            "label": self.label,
-            "tab_count": 1,
-            "active_tab_id": self.tab_id,
-        }
-
-    def as_tab(self) -> Json:
-        return {**self._container(), "tab_id": self.tab_id, "number": 1, "label": "1"}
-
-    def as_layout(self) -> Json:
-        screen = self.terminal.screen
-        area = {"x": 0, "y": 0, "width": screen.columns, "height": screen.lines}
-        return {
-            "workspace_id": self.workspace_id,
-            "tab_id": self.tab_id,
-            "zoomed": False,
-            "area": area,
-            "focused_pane_id": self.id,
-            "panes": [{"pane_id": self.id, "focused": True, "rect": area}],
-            "splits": [],
-        }
-
-    def _container(self) -> Json:
-        return {
-            "workspace_id": self.workspace_id,
-            "focused": self.focused,
-            "pane_count": 1,
-            "agent_status": self.occupant.status,
-        }
-
     def _common(self) -> Json:
         terminal = self.terminal
         return {
@@ -117,6 +76,7 @@ class Pane:
             **_present(
                 cwd=processes.cwd(terminal.pid),
                 foreground_cwd=processes.cwd(terminal.foreground_group() or terminal.pid),
+                label=self.label,
                 agent=self.occupant.kind,
                 agent_session=self.occupant.session,
                 terminal_title=terminal.screen.title,

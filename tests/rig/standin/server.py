@@ -55,7 +55,7 @@ def _serving(env: Mapping[str, str], size: tuple[int, int], blink: float = 0) ->
     finally:
         stopped.set()
         with session.lock:
-            for pane in list(session.panes):
+            for pane in session.panes:
                 session.close(pane)
 
 
@@ -78,7 +78,7 @@ def _answer(session: Session, line: bytes) -> bytes:
         reply = _error(request_id, failure.code, failure.message)
     except (KeyError, TypeError, ValueError) as fault:
         reply = _error("", "invalid_request", repr(fault))
-    return json.dumps(reply, ensure_ascii=False).encode() + b"\n"
+    return json.dumps(reply, ensure_ascii=False).encode(errors="replace") + b"\n"
 
 
 def _error(request_id: str, code: str, message: str) -> Json:
