@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
@@ -122,15 +123,25 @@ def test_any_edit_to_an_archive_is_a_finding(copy, job):
         assert case.codes() == ["PP702"]
 
 
-@each_job
-def test_a_forged_digest_does_not_hide_work_in_the_archive(copy, job):
-    case = copy(f"receipts/{job}-v2")  # Version 2 changed the obligation that this breaks.
-    document = load(archive_of(case))
+def test_a_forged_digest_does_not_hide_work_in_the_archive(scene):
+    scene.closed()
+    [path] = scene.state.parent.glob("state.json.paneproof/*.json")
+    document = load(path)
     shell = document["look"]["processes"][0]
     make = {"pid": 9, "name": "make", "parent": shell["pid"], "group": 9}
     document["look"]["processes"].append(shell | make | {"command": {"sha256": "0" * 64}})
+    forge(SimpleNamespace(folder=scene.state.parent), "bootstrap", document)
+    report = json.loads(run("lint", "--state", scene.state, "--format=json").stdout)
+    assert [finding["code"] for finding in report["findings"]] == ["PP515"]
+
+
+@each_job
+def test_an_archive_of_version_2_is_proved_again_too(copy, job):
+    case = copy(f"receipts/{job}-v2")
+    document = load(archive_of(case))
+    document["look"]["caller"]["pane_id"] = document["look"]["pane"]["id"]
     forge(case, job, document)
-    assert case.codes("--state=state.json") == ["PP515"]
+    assert case.codes("--state=state.json") == ["PP504"]
 
 
 def test_a_forged_digest_does_not_hide_a_changed_proof(copy):

@@ -71,3 +71,10 @@ def test_the_hook_still_refuses_damaged_or_missing_evidence(copy, name):
     assert case.codes("--only-known", name) == ["PP104"]
     (case.folder / name).unlink()
     assert case.codes("--only-known", name) == ["PP101"]
+
+
+def test_a_dispatchs_way_out_is_apart_from_the_rules_own():
+    rule = run("explain", "PP308", "--format=json").result
+    assert "dispatch" not in rule["help"]
+    assert rule["dispatch_help"].endswith("`paneproof dismiss DISPATCH --close`.")
+    assert " ".join(run("explain", "PP308").stdout.split()).endswith(rule["dispatch_help"])

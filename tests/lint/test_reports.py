@@ -146,3 +146,9 @@ def test_a_locale_with_no_tick_still_gets_its_report(copy):
     done = spawn(*copy().arguments("record.json"), env=env, encoding="latin-1")
     assert (done.status, done.stderr) == (0, "")
     assert "? The record file fits its schema" in done.stdout
+
+
+def test_text_is_another_name_for_the_full_format(copy):
+    case = copy("snapshot/text-typed")
+    shown = case.lint(".", "--format=text").stdout
+    assert ("PP308" in shown, shown) == (True, case.lint(".", "--format=full").stdout)

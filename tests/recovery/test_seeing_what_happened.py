@@ -17,9 +17,10 @@ def test_a_worker_is_listed_for_as_long_as_its_pane_is_open(fleet):
     result = fleet.apply().result
     pane, item = fleet.pane(result["pane_id"]), fleet.item()
     assert (item["kind"], item["verdict"], item["report_exists"]) == ("worker", "working", False)
-    (fleet.folder / "developer.report").write_text("Done.\n")
     pane.end_agent()
     pane.run("reset")
+    assert fleet.item()["next"] == f"herdr pane read {pane.id} --source visible"
+    (fleet.folder / "developer.report").write_text("Done.\n")
     item = fleet.item()
     assert (item["verdict"], item["report_exists"]) == ("exited", True)
     assert (fleet.obey(), fleet.panes) == (["exited"], [])

@@ -19,7 +19,7 @@ PLACEHOLDER = "Ask Codex to do anything"
 
 
 def read(kind, text, **changes):
-    return agents.get(kind).composer.read(text, markers_of(export(entry(kind, **changes))))
+    return agents.usage(kind).composer.read(text, markers_of(export(entry(kind, **changes))))
 
 
 def styled(sgr, text):
@@ -143,7 +143,7 @@ def test_a_warning_beside_the_hint_does_not_mean_that_codex_has_started():
 
 
 def transcript(kind, text, height=24):
-    return read_transcript(read(kind, text), agent := agents.get(kind), agent.markers, height)[:2]
+    return read_transcript(read(kind, text), agent := agents.usage(kind), agent.markers, height)[:2]
 
 
 @pytest.mark.parametrize(

@@ -38,9 +38,9 @@ def apply_command(startup_timeout: float, **order: Any) -> None:
     Words after `--` go to Codex as they are. No permission flag is added, and nothing is retried.
     If a dialog stops it, answer that and run the same command again.
     """
-    from paneproof.dispatch.apply import Dispatcher
+    from paneproof.dispatch.apply import Attempt
 
-    result = Dispatcher(Order(**order), options.context(), startup_timeout).run()
+    result = Attempt(Order(**order), options.context(), startup_timeout).run()
     where = f"{result['dispatch']} in pane {result['pane_id']}"
     if result["started"]:
         output.say(result, f"The turn of {where} has started.")

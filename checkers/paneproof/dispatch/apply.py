@@ -9,7 +9,7 @@ from paneproof.checks.processes import is_bare_shell
 from paneproof.checks.shell import shell_is_waiting
 from paneproof.core import rules
 from paneproof.core.errors import HerdrError, PaneproofError, PaneUncertain, Refused
-from paneproof.core.model import Json, Look, Root, Subject
+from paneproof.core.model import Json, Look, Root
 from paneproof.core.verdict import Proof, Refusal
 from paneproof.dispatch import advice
 from paneproof.dispatch.checks.started import (
@@ -31,6 +31,7 @@ from paneproof.executor.new_pane import AgentExited, NewPane, polls
 from paneproof.host import processes, terminals
 from paneproof.screen.flat import flat, idle_digest
 
+_PROMPT_SECONDS = 5.0  # for the shell to draw its prompt after Codex has died
 _CARRY_ON = (
     "Settle what the pane shows, and run the same `apply` again: it carries on in that pane. "
     "To give up, quit Codex there and run `{}`."
@@ -44,17 +45,17 @@ def apply(order: Order, context: Context | None = None, *, startup_seconds: floa
 
     It raises only for a bad order, a bad state, or a fault of Herdr's.
     """
-    dispatch = Dispatcher(order, Context.for_one_job(context), startup_seconds)
+    attempt = Attempt(order, Context.for_one_job(context), startup_seconds)
     try:
-        return dispatch.run()
+        return attempt.run()
     except (AgentExited, TierChanged, Refused) as error:
         if "dispatch" not in error.details or error.code == "state_error":
             raise
         refusals = {"refusals": error.details.get("refusals", [])}
-        return dispatch.result(error.message, error.details.get("next")) | refusals
+        return attempt.result(error.message, error.details.get("next")) | refusals
 
 
-class Dispatcher:
+class Attempt:
     """One run of `apply`. Unlike that function, `run` raises if the prompt never went in."""
 
     def __init__(self, order: Order, context: Context, seconds: float) -> None:
@@ -62,7 +63,7 @@ class Dispatcher:
         state = our_state(context.paths.state, instead)
         self.plan: Plan = plan(order)
         self.context, self.seconds = context, seconds
-        self._stopped = stopped_attempt(state, self.plan.row)
+        self._stopped = _stopped_attempt(state, self.plan.row)
         self.rows = DispatchRows(context.paths, context.now, self._stopped or self.plan.row)
         self.name, self.tier = self.rows.row["id"], rows.tier_of(self.rows.row)
         self._arguments = [*self.tier["launch_args"], *tier_arguments("codex", self.tier)]
@@ -102,7 +103,7 @@ class Dispatcher:
     def _reserve(self) -> None:
         with transaction(self.context.paths, begins=True, wait_seconds=LOCK_SECONDS):
             state = LiveState(self.context.paths.state)
-            require_free_report(state, self.plan.row["paneproof"]["report"], self._status())
+            _require_free_report(state, self.plan.row["paneproof"]["report"], self._status())
             for copy in self.plan.frozen:
                 freeze(copy)
             self.rows.reserve(state)
@@ -143,14 +144,30 @@ class Dispatcher:
         pane.await_prompt(self.seconds)
         process = pane.start(self.tier, self._arguments, self.seconds)
         self.rows.launched(process, processes.birth_of(process["pid"]))
-        return Driver(pane, binding_of(pane.launch, process, self._arguments))
+        return Driver(pane, binding_of(pane.evidence, process, self._arguments))
 
     def _carry_on(self) -> tuple[Driver, bool]:
-        """Returns the driver of the earlier attempt's Codex, and whether it holds the prompt."""
-        driver = driver_of(self.context, self.rows.row, self._arguments)
-        is_pasted = prove_unused(driver, self.plan.prompt, self.seconds)
+        """Bind the Codex of the stopped attempt again, and prove that nobody has given it a turn.
+
+        Returns its driver, and whether its composer holds the prompt already.
+        """
+        row, prompt = self.rows.row, self.plan.prompt
+        shell, pane_id = convert(row["paneproof"]["shell"], Root), rows.pane_id_of(row)
+        pane = NewPane(self.context.herdr, pane_id, shell.terminal_id, row["agent"])
+        evidence = UnusedPane(pane.subject, "codex", shell, None, watched=False, dispatched=True)
+        driver = Driver(pane, binding_of(evidence, rows.verified_of(row), self._arguments))
+        for sight in driver.steady(self.seconds):
+            if sight.at_dialog or (sight.rest and not sight.screen.starting):
+                break
+        is_pasted = sight.screen.shows is Shows.DRAFT and sight.can_submit(prompt)
+        if not (is_pasted or sight.can_take_text(starting=False)):
+            raise driver.refusal(sight)
+        look, bound = pane.look(in_full=True), driver.bound
+        for verdict in (shown_use(look, bound, sight.screen), records_show_no_use(look, bound)):
+            if isinstance(verdict, Refusal):
+                raise Refused([verdict])
         if is_pasted:
-            self.rows.sending({}, driver.bound.session)
+            self.rows.sending({}, bound.session)
         return driver, is_pasted
 
     def _await_room(self, driver: Driver) -> None:
@@ -185,7 +202,7 @@ class Dispatcher:
         cause.message += " Nothing was sent, and no pane is left."
 
     def _await_turn(self, driver: Driver) -> Json:
-        """From here on the turn may have begun, and with it a session, so no binding is asked."""
+        """From here on the turn may have begun a session, so the binding is no longer proved."""
         for _ in polls(self.seconds):
             look = driver.pane.look()
             if is_bare_shell(look):
@@ -207,7 +224,7 @@ class Dispatcher:
         return bool(agent) and self.tier["prompt_hash"] in above and FLAT_HEADING not in above
 
     def _died(self, pane: NewPane, message: str) -> Json:
-        text, mark = take_snapshot(pane)
+        text, mark = _take_snapshot(pane)
         ours: Json = {"snapshot": self.rows.save_snapshot(f"{text}\n")} if text else {}
         self.rows.sent(False, None, **ours, **({"mark": mark} if text and mark else {}))
         if not isinstance(read_failure(text), Failure):
@@ -220,7 +237,7 @@ class Dispatcher:
         return self.context.command("status")
 
 
-def require_free_report(state: State, report: str, status_command: str) -> None:
+def _require_free_report(state: State, report: str, status_command: str) -> None:
     """A second worker would overwrite a live one's report, or spoil a failed one's recovery."""
     waiting = {row["id"] for row in state.unsettled() if row["status"] != "reserved"}
     for name, row in state.dispatches.items():
@@ -233,42 +250,13 @@ def require_free_report(state: State, report: str, status_command: str) -> None:
             raise PaneproofError("usage_error", message, next=status_command)
 
 
-def stopped_attempt(state: State, planned: Json) -> Json | None:
+def _stopped_attempt(state: State, planned: Json) -> Json | None:
     """The row of the same order, if it stopped before its turn and its Codex is still alive."""
     for row in state.unsettled():
         is_same = _order_in(row) == _order_in(planned) and state.outcome(row) is None
         if is_same and _is_alive(row) and not is_running(state.path, row["id"]):
             return row
     return None
-
-
-def driver_of(context: Context, row: Json, arguments: list[str]) -> Driver:
-    """Bind the Codex of a stopped attempt again. Nobody has watched it in the meantime."""
-    shell, subject = (
-        convert(row["paneproof"]["shell"], Root),
-        Subject(row["agent"], rows.pane_id_of(row)),
-    )
-    launch = UnusedPane(subject, "codex", shell, None, watched=False, dispatched=True)
-    pane = NewPane(context.herdr, subject.pane_id, shell.terminal_id, subject.agent)
-    return Driver(pane, binding_of(launch, rows.verified_of(row), arguments))
-
-
-def prove_unused(driver: Driver, prompt: str, seconds: float) -> bool:
-    """Raises `Refused` if anyone has given it a turn. Returns whether it holds the prompt."""
-    for sight in driver.steady(seconds):
-        if sight.at_dialog or (sight.rest and not sight.screen.starting):
-            break
-    holds_prompt = sight.screen.shows is Shows.DRAFT and sight.can_submit(prompt)
-    if not (holds_prompt or sight.can_take_text(starting=False)):
-        raise driver.refusal(sight)
-    look = driver.pane.look(in_full=True)
-    for verdict in (
-        shown_use(look, driver.bound, sight.screen),
-        records_show_no_use(look, driver.bound),
-    ):
-        if isinstance(verdict, Refusal):
-            raise Refused([verdict])
-    return holds_prompt
 
 
 def _order_in(row: Json) -> object:
@@ -283,10 +271,7 @@ def _is_alive(row: Json) -> bool:
     return bool(worker and worker["birth"] and processes.birth_of(worker["pid"]) == worker["birth"])
 
 
-_PROMPT_SECONDS = 5.0
-
-
-def take_snapshot(pane: NewPane) -> tuple[str, int | None]:
+def _take_snapshot(pane: NewPane) -> tuple[str, int | None]:
     """The screen's text, and the mark if the terminal can carry one.
 
     No snapshot may replace this one, so it waits out an empty read and a slow prompt. A shell that
@@ -297,9 +282,8 @@ def take_snapshot(pane: NewPane) -> tuple[str, int | None]:
         look = pane.look()
         failure = read_failure(text := text_of(look).rstrip())
         has_prompt = text[failure.error_end if isinstance(failure, Failure) else 0 :]
-        now = (
-            idle_digest(text) if has_prompt and isinstance(shell_is_waiting(look), Proof) else None
-        )
+        is_ready = has_prompt and isinstance(shell_is_waiting(look), Proof)
+        now = idle_digest(text) if is_ready else None
         if now and now == before:
             break
         before = now

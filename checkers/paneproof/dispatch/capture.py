@@ -1,10 +1,12 @@
-"""`capture`: write the record of a failed dispatch. It never replaces a snapshot."""
+"""Writes the record of a failed dispatch: `capture` for a person, and `recover` for a sweep.
+
+Neither ever replaces a snapshot.
+"""
 
 import os
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 from msgspec import to_builtins
 from msgspec.structs import replace
@@ -17,26 +19,21 @@ from paneproof.core.model import (
     File,
     Json,
     Look,
-    Observation,
-    Pane,
-    Root,
-    Subject,
     Terms,
     Vacancy,
 )
+from paneproof.core.rules import Rule
 from paneproof.core.text import quoted
-from paneproof.core.verdict import Place, Refusal, Verdict, refusals_in
+from paneproof.core.verdict import Place, Refusal, refusals_in
 from paneproof.dispatch import advice
 from paneproof.dispatch.checks.evidence import AUTOMATIC_REASON, FailedStart
-from paneproof.dispatch.checks.origin import pane_is_gone, recorded_pids, remains_of
+from paneproof.dispatch.checks.origin import pane_is_gone, recorded_pids
 from paneproof.dispatch.checks.recorded import (
     dispatch_is_open,
     no_turn_started,
     worker_is_disposable,
 )
-from paneproof.dispatch.checks.shared import Trace
 from paneproof.dispatch.context import BY_NAME, Context
-from paneproof.dispatch.foreman import rows
 from paneproof.dispatch.foreman.paths import canonical
 from paneproof.dispatch.foreman.state import LiveState, State
 from paneproof.dispatch.foreman.transaction import is_running, transaction
@@ -50,13 +47,14 @@ from paneproof.dispatch.gather import (
 )
 from paneproof.dispatch.order import checked_authorization, checked_reason
 from paneproof.dispatch.policy import FAILED_START
-from paneproof.dispatch.reconcile import Result, reconcile_records
+from paneproof.dispatch.reconcile import Recovery, Result, reconcile
 from paneproof.executor.desk import StrPath
 from paneproof.executor.observer import look_at
 from paneproof.host import files, terminals, writer
 
-# These can pass, and say nothing against the screen. Waiting would only age the snapshot.
+# These refusals can clear later, and say nothing of the screen, so the snapshot need not wait.
 _FOR_LATER = (rules.EVENTS_PENDING, rules.BACKGROUND_PROCESS, rules.GROUP_PARENT)
+_SETTLED = (worker_is_disposable, no_turn_started, dispatch_is_open)
 
 
 def capture(
@@ -86,7 +84,7 @@ def capture(
         job = _Capture(context, words, untouched, prompt_endings)
         if dispatch is None:
             return job.every()
-        return [job.one(require(job.state, dispatch))]
+        return [job.one(require_unsettled(job.state, dispatch))]
 
 
 class _Capture:
@@ -109,47 +107,38 @@ class _Capture:
         return results
 
     def one(self, row: Json) -> Json:
+        path, outcome = dispatch_file(self.state.path, row["id"], RECORD), self.state.outcome(row)
         try:
-            return self._write_record(row)
+            # Only the record that began a recovery can finish it.
+            writer.write_json(path, outcome["input"] if outcome else self._sign(row))
         except Refused as error:
             advice.for_dispatch(error, self.context, row["id"], is_ours=self.state.is_ours)
             raise
-
-    def _write_record(self, row: Json) -> Json:
-        path = dispatch_file(self.state.path, row["id"], RECORD)
-        outcome = self.state.outcome(row)
-        # Only the record that began a recovery can finish it.
-        writer.write_json(path, outcome["input"] if outcome else self._sign(row, path))
         return {"dispatch": row["id"], "record": path}
 
-    def _sign(self, row: Json, path: str) -> Json:
-        record = unsigned_record(self.state, row)
-        with suppress(Refused, KeyError):  # A later capture keeps the archive of an earlier one.
-            earlier = self.state.load_record(path)
+    def _sign(self, row: Json) -> Json:
+        record, earlier = unsigned_record(self.state, row), saved_record(self.state, row) or {}
+        if "origin_evidence" in earlier:  # A later capture keeps the archive of an earlier one.
             record["origin_evidence"] = earlier["origin_evidence"]
         record |= self.words
         if receipt := saved_snapshot(self.state, row):
-            snapshot = files.read(record["evidence"], files.SNAPSHOT_LIMIT)
+            snapshot = files.read(path := record["evidence"], files.SNAPSHOT_LIMIT)
             if snapshot is ABSENT or snapshot.digest.sha256 != receipt["sha256"]:
-                message = f"{record['evidence']} no longer holds the snapshot that was saved."
-                raise Refused(
-                    [Refusal(rules.SNAPSHOT_REPLACED, message, Place(record["evidence"]))]
-                )
+                message = f"{path} no longer holds the snapshot that was saved."
+                raise Refused([Refusal(rules.SNAPSHOT_REPLACED, message, Place(path))])
         else:
             self._take_snapshot(record)
         return record
 
     def _take_snapshot(self, record: Json) -> None:
-        """A file that a killed run left without its digest is vouched for as it is."""
+        """If a killed run saved a snapshot but not its digest, that file is the one vouched for."""
         name, before = record["dispatch"], gather(self.state, record, self.endings)
-        look = self._rehearse(before).look
+        _, look = rehearse(self.context, before, _FOR_LATER)
         if not self.untouched:
-            message = f"No snapshot was recorded when {quoted(name)} failed."
-            raise Refused([Refusal(rules.SNAPSHOT_UNVOUCHED, message)])
-        assert isinstance(look, Look), "it was proved"
+            raise _unvouched(quoted(name))
         # The mark comes before the screen is read, so that no key can fall between the two.
         mark = terminals.set_mark(look.terminal)
-        evidence = self._rehearse(before).evidence
+        evidence, _ = rehearse(self.context, before, _FOR_LATER)
         assert isinstance(evidence.snapshot, File), "it was proved"
         if before.snapshot is ABSENT:
             writer.write(evidence.snapshot.path, evidence.snapshot.content)
@@ -159,17 +148,8 @@ class _Capture:
         word |= {"shell": to_builtins(look.root)} | ({"mark": mark} if mark else {})
         writer.write_json(dispatch_file(self.state.path, name, ATTESTATION), word)
 
-    def _rehearse(self, evidence: FailedStart) -> "Rehearsal":
-        rehearsal = rehearse(self.context, evidence)
-        if any(refusal.rule not in _FOR_LATER for refusal in refusals_in(rehearsal.verdicts)):
-            raise Refused(rehearsal.verdicts)
-        return rehearsal
 
-
-_SETTLED = (worker_is_disposable, no_turn_started, dispatch_is_open)
-
-
-def require(state: State, name: str) -> Json:
+def require_unsettled(state: State, name: str) -> Json:
     """The dispatch's row. Raises with the reason if it is in flight or waits for nothing."""
     row = state.dispatch(name)
     if is_running(state.path, name):
@@ -183,8 +163,16 @@ def require(state: State, name: str) -> Json:
 
 
 def unsigned_record(state: State, row: Json) -> Json:
-    """The dispatch's record, less the words that a person gives."""
+    """The dispatch's record, without the words that a person gives."""
     return {"dispatch": row["id"], "evidence": dispatch_file(state.path, row["id"], SNAPSHOT)}
+
+
+def saved_record(state: State, row: Json) -> Json | None:
+    """A damaged record is as good as none, since `capture` replaces it."""
+    with suppress(Refused):
+        record = state.load_record(dispatch_file(state.path, row["id"], RECORD))
+        return record if record["dispatch"] == row["id"] else None
+    return None
 
 
 def saved_snapshot(state: State, row: Json) -> Json | None:
@@ -194,94 +182,74 @@ def saved_snapshot(state: State, row: Json) -> Json | None:
     return witness and witness["snapshot"]
 
 
-class Rehearsal(NamedTuple):
-    evidence: FailedStart  # with the live screen as its snapshot, if it had none
-    look: Observation | None
-    verdicts: list[Verdict]
+def rehearse(
+    context: Context, evidence: FailedStart, ignored: Sequence[Rule] = ()
+) -> tuple[FailedStart, Look]:
+    """Run the checkers, with the live screen in the place of a snapshot that nobody saved.
 
-
-def rehearse(context: Context, evidence: FailedStart) -> Rehearsal:
-    """Run the checkers with the live screen in the place of a snapshot that nobody saved.
-
-    Where there can be no failure to show, only the reason for that is given.
+    Returns that evidence and the look, or raises `Refused`. Where there can be no failure to
+    show, only the reason for that is given.
     """
     if evidence.dispatch.status == "reserved" or not evidence.subject.pane_id:
         message = "The dispatch stopped before its prompt was sent, so no draft can be shown."
-        return Rehearsal(evidence, None, [Refusal(rules.SEND_NOT_RECORDED, message)])
+        raise Refused([Refusal(rules.SEND_NOT_RECORDED, message)])
     look = look_at(context.herdr, evidence.subject, recorded_pids(evidence))
     if isinstance(look, Vacancy):
-        return Rehearsal(evidence, look, [pane_is_gone(look, evidence)])
+        missing = Refusal(rules.PANE_MISSING, f"Herdr has no pane {look.subject.pane_id}.")
+        raise Refused(refusals_in([pane_is_gone(look, evidence)]) or [missing])
     if look.agents:
-        return Rehearsal(
-            evidence, look, [Refusal(rules.AGENT_PRESENT, "An agent is alive in the pane.")]
-        )
+        raise Refused([Refusal(rules.AGENT_PRESENT, "An agent is alive in the pane.")])
     if evidence.snapshot is ABSENT:
         content = f"{text}\n".encode() if (text := text_of(look).rstrip()) else b""
         evidence = replace(evidence, snapshot=File(evidence.record.snapshot, content, time.time()))
-    return Rehearsal(evidence, look, FAILED_START.check(evidence, replace(look, terms=BY_NAME)))
+    verdicts = FAILED_START.check(evidence, replace(look, terms=BY_NAME))
+    if any(refusal.rule not in ignored for refusal in refusals_in(verdicts)):
+        raise Refused(verdicts)
+    return evidence, look
 
 
-def pane_of(context: Context, row: Json) -> str:
-    """A killed `apply` may not have recorded its pane. "" means that Herdr has none either."""
-    return rows.pane_id_of(row) or context.herdr.pane_named(row["agent"]) or ""
+def _unvouched(which: str) -> Refused:
+    message = f"No snapshot was recorded when {which} failed."
+    return Refused([Refusal(rules.SNAPSHOT_UNVOUCHED, message)])
 
 
-def open_pane(context: Context, row: Json) -> Pane | None:
-    """The pane of a dispatch in our own state, if Herdr has it and it has the same terminal."""
-    pane_id, shell = pane_of(context, row), row["paneproof"].get("shell")
-    pane = context.herdr.panes([pane_id]).get(pane_id) if pane_id else None
-    return pane if pane and (not shell or shell["terminal_id"] == pane.terminal_id) else None
+def recover(context: Context, wanted: Mapping[str, Terms], *, dry_run: bool) -> dict[str, Result]:
+    """The recovery that `close` and `sweep` run, by dispatch. It needs no record of a person's."""
 
+    def path(name: str) -> str:
+        return dispatch_file(context.paths.state, name, RECORD)
 
-def what_is_left(context: Context, row: Json) -> Refusal | None:
-    """Refuse if anything may be left of the pane or the Codex of a dispatch in our own state."""
-    ours = row["paneproof"]
-    shell, worker = (
-        rows.optional(Root, ours.get("shell")),
-        rows.optional(Trace, ours.get("process")),
-    )
-    recorded = [each.pid for each in (shell, worker) if each]
-    look = look_at(context.herdr, Subject(row["agent"], pane_of(context, row)), recorded)
-    return remains_of(look, shell, worker)
+    def run(records: dict[str, Json], dry_run: bool) -> dict[str, Result]:
+        recoveries = [Recovery(path(name), wanted[name], records[name]) for name in records]
+        return dict(zip(records, reconcile(context, recoveries, (), dry_run), strict=True))
 
-
-def recover(context: Context, names: Mapping[str, Terms], *, dry_run: bool) -> dict[str, Result]:
-    """By dispatch. A record is saved only for one whose proofs hold."""
     with transaction(context.paths, dry_run=dry_run):
         state, results, records = LiveState(context.paths.state), {}, {}
-        paths = {name: dispatch_file(state.path, name, RECORD) for name in names}
-        terms = {paths[name]: each for name, each in names.items()}
-        for name, path in paths.items():
+        for name in wanted:
             try:
-                records[path] = _record(context, state, require(state, name), path)
+                records[name] = _record_for(context, state, require_unsettled(state, name))
             except PaneproofError as error:
                 advice.for_dispatch(error, context, name, is_ours=True)
-                results[path] = Result(path, None, error, ())
-        results |= {
-            each.record: each for each in reconcile_records(context, records, terms, dry_run=True)
-        }
-        if not dry_run:
-            proved = {path: record for path, record in records.items() if not results[path].error}
-            writer.write_all({path: writer.serialised(record) for path, record in proved.items()})
-            results |= {
-                each.record: each
-                for each in reconcile_records(context, proved, terms, dry_run=False)
-            }
-    return {name: results[path] for name, path in paths.items()}
+                results[name] = Result(path(name), None, error, ())
+        results |= run(records, dry_run=True)
+        if dry_run:
+            return results
+        # A record is saved only for a dispatch whose proofs hold.
+        proved = {name: record for name, record in records.items() if not results[name].error}
+        writer.write_all({path(name): writer.serialised(proved[name]) for name in proved})
+        return results | run(proved, dry_run=False)
 
 
-def _record(context: Context, state: State, row: Json, path: str) -> Json:
+def _record_for(context: Context, state: State, row: Json) -> Json:
     """The record that began the recovery, or else a person's, or else one of our own."""
     if outcome := state.outcome(row):
         return dict(outcome["input"])
-    with suppress(Refused):
-        if (theirs := state.load_record(path))["dispatch"] == row["id"]:
-            return theirs
+    if theirs := saved_record(state, row):
+        return theirs
     record = unsigned_record(state, row)
     if not saved_snapshot(state, row):
-        unvouched = Refusal(rules.SNAPSHOT_UNVOUCHED, "No snapshot was recorded when it failed.")
-        verdicts = rehearse(context, gather(state, record)).verdicts
-        raise Refused(refusals_in(verdicts) or [unvouched])
+        rehearse(context, gather(state, record))
+        raise _unvouched("it")
     # Running `apply` was the decision, unless it was given the words of another.
     own_words = {
         "source": f"paneproof apply at {row['at']}",

@@ -3,9 +3,12 @@
 from collections.abc import Iterable, Sequence
 
 from paneproof.core.errors import PaneproofError, Refused
-from paneproof.core.model import Json
+from paneproof.core.model import Json, Root, Subject
+from paneproof.core.verdict import Refusal
 from paneproof.dispatch import advice
-from paneproof.dispatch.capture import open_pane, require, what_is_left
+from paneproof.dispatch.capture import require_unsettled
+from paneproof.dispatch.checks.origin import remains_of
+from paneproof.dispatch.checks.shared import Trace
 from paneproof.dispatch.claims import Claims
 from paneproof.dispatch.context import Context
 from paneproof.dispatch.dispatch_rows import settle_members
@@ -13,6 +16,7 @@ from paneproof.dispatch.foreman import rows
 from paneproof.dispatch.foreman.state import State, our_state
 from paneproof.dispatch.foreman.transaction import is_running, transaction
 from paneproof.dispatch.order import DEFAULT_REASON, checked_reason
+from paneproof.executor.observer import look_at
 from paneproof.host import writer
 from paneproof.panes.judge import CLOSING, Judge
 from paneproof.panes.receipts import one_closer
@@ -63,7 +67,7 @@ def dismiss_many(
 def dispatches_named(context: Context, names: Sequence[str] | None, close: bool) -> list[str]:
     """The ids of the dispatches that these words name. Raises for a word that names none."""
     state = _our_state(context)
-    waiting = [row for row in state.unsettled() if not is_running(state.path, row["id"])]
+    waiting = _waiting(state)
     if names is None:
         return [row["id"] for row in waiting if close or not what_is_left(context, row)]
     found: list[str] = []
@@ -97,9 +101,13 @@ def _dismiss(context: Context, names: list[str], reason: str, close: bool) -> di
                 advice.for_dispatch(error, context, name, is_ours=True)
                 outcomes[name] = error
         gone = [state.dispatch(name) for name in names if name not in outcomes]
-        _record(
-            context, state, [row for row in gone if "dismissal" not in row["paneproof"]], reason
-        )
+        if fresh := [row for row in gone if "dismissal" not in row["paneproof"]]:
+            now, words = context.now, f"Dismissed, work unknown: {reason}"
+            settle_members(state.path, [row["id"] for row in fresh], now, words)
+            for row in fresh:
+                row["paneproof"]["dismissal"] = {"at": now, "reason": reason, "work": "unknown"}
+                rows.add_event(state.document, now, "dispatch_dismissed", row, reason=reason)
+            writer.write_json(state.path, state.document)
     for row in gone:
         said = {key: row["paneproof"]["dismissal"][key] for key in ("at", "reason", "work")}
         receipt = closes[row["id"]].receipt if row["id"] in closes else None
@@ -110,11 +118,12 @@ def _dismiss(context: Context, names: list[str], reason: str, close: bool) -> di
 
 def _close_panes(context: Context, names: list[str]) -> dict[str, PaneResult]:
     """By dispatch. Only a pane that still has the dispatch's own terminal is looked at."""
-    state = _our_state(context)
-    waiting = [row for row in state.unsettled() if row["id"] in names]
-    waiting = [row for row in waiting if not is_running(state.path, row["id"])]
-    panes = {row["id"]: pane_id for row in waiting if (pane_id := open_pane(context, row))}
-    prompts = {row["id"]: rows.tier_of(row).get("prompt_hash") for row in waiting}
+    panes, prompts = {}, {}
+    for row in (each for each in _waiting(_our_state(context)) if each["id"] in names):
+        pane_id, shell = pane_of(context, row), row["paneproof"].get("shell")
+        pane = context.herdr.panes([pane_id]).get(pane_id) if pane_id else None
+        if pane and (not shell or shell["terminal_id"] == pane.terminal_id):
+            panes[row["id"]], prompts[row["id"]] = pane, rows.tier_of(row).get("prompt_hash")
     terminals = {pane.id: pane.terminal_id for pane in panes.values()}
     with one_closer():
         results = Judge(context, context.herdr, Claims(context, prompts), CLOSING).act(terminals)
@@ -122,22 +131,30 @@ def _close_panes(context: Context, names: list[str]) -> dict[str, PaneResult]:
     return {name: by_pane[pane.id] for name, pane in panes.items()}
 
 
+def _waiting(state: State) -> list[Json]:
+    return [row for row in state.unsettled() if not is_running(state.path, row["id"])]
+
+
 def _require_gone(context: Context, state: State, name: str, close: PaneResult | None) -> None:
     if "dismissal" in state.dispatch(name)["paneproof"]:
         return
-    row = require(state, name)
+    row = require_unsettled(state, name)
     if close and close.verdict in (PaneVerdict.PRESERVED, PaneVerdict.UNKNOWN):
         raise close.error or Refused(close.refusals)
     if refusal := what_is_left(context, row):
         raise Refused([refusal])
 
 
-def _record(context: Context, state: State, fresh: list[Json], reason: str) -> None:
-    if not fresh:
-        return
-    words = f"Dismissed, work unknown: {reason}"
-    settle_members(state.path, [row["id"] for row in fresh], context.now, words)
-    for row in fresh:
-        row["paneproof"]["dismissal"] = {"at": context.now, "reason": reason, "work": "unknown"}
-        rows.add_event(state.document, context.now, "dispatch_dismissed", row, reason=reason)
-    writer.write_json(state.path, state.document)
+def pane_of(context: Context, row: Json) -> str:
+    """A killed `apply` may not have recorded its pane. "" means that Herdr has none either."""
+    return rows.pane_id_of(row) or context.herdr.pane_named(row["agent"]) or ""
+
+
+def what_is_left(context: Context, row: Json) -> Refusal | None:
+    """Refuse if anything may be left of the pane or the Codex of a dispatch in our own state."""
+    ours = row["paneproof"]
+    shell = rows.optional(Root, ours.get("shell"))
+    worker = rows.optional(Trace, ours.get("process"))
+    recorded = [each.pid for each in (shell, worker) if each]
+    look = look_at(context.herdr, Subject(row["agent"], pane_of(context, row)), recorded)
+    return remains_of(look, shell, worker)

@@ -1,11 +1,11 @@
-"""The only place that sends input to an agent.
+"""Starts an agent in a new pane. This is the only place that sends input to such an agent.
 
 Herdr calls an agent ready while it starts and at its dialogs, and its own `agent.prompt` presses
 Enter without looking. So each input here follows a fresh proof of the binding and a fresh look.
 """
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
@@ -16,11 +16,13 @@ from paneproof.checks.pane import pane_id_is_canonical, text_of
 from paneproof.checks.processes import is_bare_shell
 from paneproof.core import rules
 from paneproof.core.errors import HerdrError, PaneproofError, Refused
-from paneproof.core.model import Json, Look, Root, Unknown
+from paneproof.core.model import Json, Look, Observation, Root, Terms, Unknown
+from paneproof.core.policy import Policy
 from paneproof.core.verdict import Proof, Refusal, refusals_in
 from paneproof.dispatch.checks.started import (
     BINDING,
     UNUSED_AGENT,
+    UNUSED_PANE,
     Binding,
     UnusedPane,
     agent_is_at_rest,
@@ -28,13 +30,22 @@ from paneproof.dispatch.checks.started import (
     own_session,
     registration_of,
 )
-from paneproof.dispatch.context import Context
-from paneproof.dispatch.resolve import agent_request, pane_request
+from paneproof.dispatch.context import OWN_CLOSE, Context
 from paneproof.executor import protocol as executor
 from paneproof.executor.new_pane import AgentExited, NewPane, polls
-from paneproof.executor.protocol import Progress
+from paneproof.executor.protocol import Progress, Request
 from paneproof.host import processes
 
+B = TypeVar("B", bound=Binding)
+
+# Refusals that clear by themselves after start-up.
+_OF_START = {rules.STILL_STARTING, rules.COMPOSER_HIDDEN, rules.AGENT_BUSY, rules.SCREEN_UNREADABLE}
+# Refusals that a stale frame, or a helper that is ending, can cause for a moment.
+_OF_A_MOMENT = {rules.DIALOG_OPEN, rules.COMPOSER_OCCUPIED, rules.BACKGROUND_PROCESS}
+_OF_A_MOMENT |= {rules.RECORDS_UNREADABLE, rules.TURN_OPEN}
+_MOMENT_SECONDS = 0.5
+_STARTUP_SECONDS = 15.0
+_BUSY_SECONDS = 2.0  # how long Herdr may call a shell busy that we saw at its prompt
 _EXIT_SECONDS = 1.0  # An agent that is exiting looks replaced until its launcher has gone too.
 # An idle Codex spins its title for a moment, which Herdr calls working. A dying one takes seconds.
 _LAPSE_SECONDS = 5.0
@@ -100,11 +111,8 @@ class Driver:
         rest = agent_is_at_rest(look, self.bound)
         screen = agent_screen(look, self.bound) or _BLIND
         # A tall draft pushes away the status row, whose absence would mean a start-up.
-        if (
-            self._got_text_when_started
-            and screen.draft
-            and "Waiting for startup" not in screen.footer
-        ):
+        is_waiting = "Waiting for startup" in screen.footer
+        if self._got_text_when_started and screen.draft and not is_waiting:
             screen = screen._replace(starting=False)
         self._unused_sight = Sight(look, screen, rest.facts if isinstance(rest, Proof) else None)
         return self._unused_sight
@@ -176,24 +184,18 @@ class Driver:
         self.pane.mux.send_keys(self.pane.id, keys)
 
     def _spend(self, sight: Sight) -> None:
-        """Each input spends the latest look, which proved the binding and showed no dialog."""
+        """Each input uses up the latest look. It proved the binding, and shows no dialog."""
         if sight is not self._unused_sight or sight.screen.shows is Shows.DIALOG:
             raise ValueError("input needs a fresh look that allows it")
         self._unused_sight, self.sent_input = None, True
-
-
-_BUSY_SECONDS = 2.0  # how long Herdr may call a shell busy that we saw at its prompt
-_STARTUP_SECONDS = 15.0
 
 
 class TierChanged(PaneproofError):
     """The shell ran the agent with other arguments than ours, and they change its tier."""
 
     def __init__(self, kind: str) -> None:
-        cause = (
-            f"An alias or a function named {kind} in your shell changes the model or the effort."
-        )
-        super().__init__("usage_error", f"{cause} Take that option out of it.")
+        cause = f"An alias or a function named {kind} in your shell changes the model or the effort"
+        super().__init__("usage_error", f"{cause}. Take that option out of it.")
 
 
 class AgentPane(NewPane):
@@ -212,20 +214,24 @@ class AgentPane(NewPane):
         self._herdr, self._shelf = context.herdr, context.shelf
         made = self._herdr.new_pane(f"{task} · {name}" if task else name, folder, env)
         super().__init__(self._herdr, *made, name)
-        self.launch = UnusedPane(self.subject, kind, None, None, True, dispatched=task is not None)
+        self.evidence = UnusedPane(
+            self.subject, kind, None, None, True, dispatched=task is not None
+        )
         self._off_tier: Binding | None = None
 
     def find_shell(self) -> Root:
-        self.launch = replace(self.launch, shell=(shell := super().find_shell()))
+        self.evidence = replace(self.evidence, shell=(shell := super().find_shell()))
         return shell
 
     def await_prompt(self, seconds: float) -> str:
-        self.launch = replace(self.launch, idle_screen=(digest := super().await_prompt(seconds)))
+        self.evidence = replace(
+            self.evidence, idle_screen=(digest := super().await_prompt(seconds))
+        )
         return digest
 
     def start(self, tier: Json, arguments: list[str], seconds: float) -> Json:
         """Returns the record of the verified process. Raises `AgentExited` or `TierChanged`."""
-        kind = self.launch.kind
+        kind = self.evidence.kind
         self._type_command(arguments)
         pid = self.await_agent(kind, seconds).pid
         argv = processes.arguments(pid)
@@ -233,7 +239,7 @@ class AgentPane(NewPane):
         process |= {"source": "process_argv", "pid": pid, "pane_id": self.id}
         # With no arguments to read it has only just exited, which the next look will find.
         if argv and not agents.usage(kind).keeps_tier(argv[1:], arguments):
-            self._off_tier = binding_of(self.launch, process, argv[1:])
+            self._off_tier = binding_of(self.evidence, process, argv[1:])
             raise TierChanged(kind)
         return process | {"argv": argv or [kind, *arguments]}
 
@@ -243,15 +249,15 @@ class AgentPane(NewPane):
             if self._off_tier:
                 request = agent_request(UNUSED_AGENT, self._off_tier, _STARTUP_SECONDS)
                 return executor.close(self.mux, request, self._shelf)
-            return executor.close(self.mux, pane_request(self.launch), self._shelf)
-        except Refused:  # The exit may be too fresh.
+            return executor.close(self.mux, pane_request(self.evidence), self._shelf)
+        except Refused:  # The agent may have only just exited.
             if self._off_tier and self.look().agent_process:
                 raise
             self.await_quiet()
-            return executor.close(self.mux, pane_request(self.launch), self._shelf)
+            return executor.close(self.mux, pane_request(self.evidence), self._shelf)
 
     def _type_command(self, arguments: list[str]) -> None:
-        name, kind = self.subject.agent, self.launch.kind
+        name, kind = self.subject.agent, self.evidence.kind
         for _ in polls(_BUSY_SECONDS):
             if self._herdr.start_agent(self.id, name, kind, arguments):
                 return
@@ -260,19 +266,48 @@ class AgentPane(NewPane):
         raise HerdrError(f"Herdr would not start {kind}, because pane {self.id} is busy.")
 
 
-def binding_of(launch: UnusedPane, process: Json, arguments: list[str]) -> Binding:
-    """Bind the verified process of a launch. `arguments` are those of its tier."""
+def binding_of(pane: UnusedPane, process: Json, arguments: list[str]) -> Binding:
+    """Bind the verified process that was started in this pane. `arguments` are those of its tier."""
     return Binding(
-        subject=launch.subject,
-        kind=launch.kind,
+        subject=pane.subject,
+        kind=pane.kind,
         model=process["model"],
         pid=process["pid"],
         argv=tuple(process["argv"]),
         tier_arguments=(tuple(arguments),),
-        shell=launch.shell,
+        shell=pane.shell,
         session=None,
-        markers=agents.usage(launch.kind).composer.markers,
-        watched=launch.watched,
+        markers=agents.usage(pane.kind).composer.markers,
+        watched=pane.watched,
         transcript=None,
-        dispatched=launch.dispatched,
+        dispatched=pane.dispatched,
     )
+
+
+def pane_request(pane: UnusedPane, terms: Terms = OWN_CLOSE) -> Request[UnusedPane]:
+    """For a pane whose agent is dead, and never got any input."""
+    recorded = (pane.shell.pid,) if pane.shell else ()
+    return Request(UNUSED_PANE, pane.subject, terms, lambda _: pane, recorded)
+
+
+def agent_request(
+    policy: Policy[B],
+    bound: B,
+    seconds: float | None,
+    evidence: Callable[[Observation], B] | None = None,
+    terms: Terms = OWN_CLOSE,
+) -> Request[B]:
+    """For a live agent. Wait up to `seconds` while it starts; with None, take the first look."""
+
+    def retry_seconds(look: Observation, refusals: Sequence[Refusal]) -> float:
+        broken = {refusal.rule for refusal in refusals}
+        agent = registration_of(look) if isinstance(look, Look) else None
+        if bound.watched and agent and not agent.kind:  # Herdr has yet to recognise it.
+            broken.discard(rules.AGENT_REPLACED)
+        if seconds is None or not broken <= _OF_START | _OF_A_MOMENT:
+            return 0
+        return seconds if broken <= _OF_START else _MOMENT_SECONDS
+
+    recorded = (bound.pid, *([bound.shell.pid] if bound.shell else []))
+    read = evidence or (lambda _: bound)
+    return Request(policy, bound.subject, terms, read, recorded, retry_seconds)

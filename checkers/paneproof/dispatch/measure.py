@@ -1,4 +1,7 @@
-"""`measure`: read each billing window's usage through a disposable probe, all at once."""
+"""`measure`: read each billing window's usage through a disposable probe, all at once.
+
+The state keeps the latest measurements under `snapshots`, at a version that its foreman reads.
+"""
 
 import os
 import threading
@@ -23,7 +26,11 @@ from paneproof.executor import protocol as executor
 from paneproof.executor.acts import CLOSE
 from paneproof.host import writer
 
-_HEAD_START = 5.0  # seconds, at most
+_KEPT = 20  # measurements
+_NEWEST = 6  # version of a measurement
+_SINCE = {"window_group": 2, "tier_billing": 3}  # the version in which each key came
+_DETAILS_OF_5 = ("failure_kind", "pane", "pane_id", "foreground_pids", "occupant_names")
+_HEAD_START = 5.0  # the most seconds for which other Codexes wait for the first
 _NO_CONFIG = "`paneproof init-config` writes a starter."
 
 
@@ -54,8 +61,8 @@ def measure(
             if run.error and run.error.code == "state_error":
                 raise run.error
         readings = {each["name"]: _reading(each, windows[_window(each)]) for each in workers}
-        made = measurement(state, context.now, readings)
-        append(state, made)
+        made = _measurement(state, context.now, readings)
+        state["snapshots"] = [*state.get("snapshots", []), _stored(made)][-_KEPT:]
         try:
             writer.write_json(context.paths.state, state)
         except PaneproofError as error:
@@ -102,7 +109,7 @@ def _window(worker: Json) -> tuple[str, str]:
 
 
 def _obstacle(run: ProbeRun) -> PaneproofError | None:
-    """Why this window gets no probe, if it gets none."""
+    """The error that keeps this window from being probed, if there is one."""
     if row := run.gate.blocker_of(run.worker):
         message = f"The probe {row['agent']} is still retained, so no other was launched."
         if refusal := unsupported(row):
@@ -132,9 +139,8 @@ def _run_all(
         # Herdr answers nothing during a close, so none may come between another's look and key.
         wait(reads)
         requests = {run.to_close: run for run in runs if run.to_close}
-        for request, progress in executor.run(
-            context.herdr, CLOSE, [*requests], context.shelf
-        ).items():
+        report = executor.run(context.herdr, CLOSE, [*requests], context.shelf)
+        for request, progress in report.items():
             requests[request].finish(progress.error)
 
     # All the work is on other threads, so that an interruption of this one breaks off no step.
@@ -179,14 +185,8 @@ def _reading(worker: Json, run: ProbeRun) -> Json:
     return reading
 
 
-KEPT = 20
-_NEWEST = 6
-_SINCE = {"window_group": 2, "tier_billing": 3}
-_DETAILS_OF_5 = ("failure_kind", "pane", "pane_id", "foreground_pids", "occupant_names")
-
-
-def measurement(state: Json, at: str, agents: dict[str, Json]) -> Json:
-    """One newer than the foreman knows would make the whole state unusable to it."""
+def _measurement(state: Json, at: str, agents: dict[str, Json]) -> Json:
+    """It takes the newest version in the state. A foreman refuses one that it does not know."""
     versions = (each.get("schema_version", 1) for each in state.get("snapshots", []))
     version = min(max(versions, default=4), _NEWEST)
     made = {
@@ -212,23 +212,16 @@ def has_read(kind: str, state: Json) -> bool:
     return False
 
 
-def append(state: Json, made: Json) -> None:
-    """Add a measurement to the state, which keeps only the latest."""
-    agents = {name: _stored(each, made["schema_version"]) for name, each in made["agents"].items()}
-    state["snapshots"] = [*state.get("snapshots", []), made | {"agents": agents}][-KEPT:]
-
-
-def _stored(reading: Json, version: int) -> Json:
-    if "error" not in reading:
-        return reading
-    error = {key: reading["error"][key] for key in ("code", "message")}
-    if version >= 4:
-        known = _DETAILS_OF_5 if version >= 5 else ()
-        error["details"] = {k: v for k, v in reading["error"]["details"].items() if k in known}
-    return reading | {"error": error}
-
-
-UNKNOWN = "unknown"
+def _stored(made: Json) -> Json:
+    """The measurement as the state keeps it: with only those details that its version has."""
+    version, readings = made["schema_version"], dict(made["agents"])
+    for name in made["failed_agents"]:
+        error, known = readings[name]["error"], _DETAILS_OF_5 if version >= 5 else ()
+        details = {key: value for key, value in error["details"].items() if key in known}
+        kept = {"code": error["code"], "message": error["message"]}
+        kept |= {"details": details} if version >= 4 else {}
+        readings[name] = readings[name] | {"error": kept}
+    return made | {"agents": readings}
 
 
 def billing_window(tier: Json) -> str:
@@ -251,7 +244,7 @@ def billing_window(tier: Json) -> str:
                 changed = [name for name, fall in falls.items() if fall != 0]
                 if len(changed) == 1 and (falls[changed[0]] or 0) > 0:
                     return str(changed[0])
-    return UNKNOWN
+    return "unknown"
 
 
 def _fall(before: Any, after: Any) -> float | None:

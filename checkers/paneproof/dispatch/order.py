@@ -20,6 +20,7 @@ from paneproof.host import files
 
 EFFORTS = ("low", "medium", "high", "xhigh")
 DEFAULT_REASON = "The pane is gone."  # of a dismissal
+_ROLE, _MODEL = r"[A-Za-z][A-Za-z0-9_#-]{0,63}", r"[A-Za-z0-9][A-Za-z0-9._/-]{0,127}"
 
 
 class Order(NamedTuple):
@@ -69,8 +70,7 @@ def plan(order: Order) -> Plan:
     row: Json = {"id": name, "fingerprint": hashed, "role": order.role, "agent": name}
     row |= {"task": order.task, "provider": "codex", "worker_kind": "codex"}
     row |= {"common": common.path, "brief": brief.path}
-    row |= {"context_before_send": {"tier": tier}, "paneproof": {"report": report}}
-    row["paneproof"]["cwd"] = cwd
+    row |= {"context_before_send": {"tier": tier}, "paneproof": {"report": report, "cwd": cwd}}
     if order.source is not None or order.quote is not None:
         authorization = checked_authorization(order.source or "", order.quote or "")
         row["paneproof"]["authorization"] = authorization
@@ -92,16 +92,11 @@ def _path(given: StrPath) -> str:
 
 
 def _flaws(order: Order, cwd: str, report: str) -> list[str]:
-    task, args = order.task, order.codex_args
+    args, is_task = order.codex_args, _is_line(order.task) and order.task == order.task.strip()
     holds = {
-        "--task must be one line with no space at its ends": _is_line(task)
-        and task == task.strip(),
-        "--role must be one word of letters, digits and -_#": re.fullmatch(
-            r"[A-Za-z][A-Za-z0-9_#-]{0,63}", order.role
-        ),
-        "--model must be letters, digits and ._/-": re.fullmatch(
-            r"[A-Za-z0-9][A-Za-z0-9._/-]{0,127}", order.model
-        ),
+        "--task must be one line with no space at its ends": is_task,
+        "--role must be one word of letters, digits and -_#": re.fullmatch(_ROLE, order.role),
+        "--model must be letters, digits and ._/-": re.fullmatch(_MODEL, order.model),
         f"--effort must be one of {', '.join(EFFORTS)}": order.effort in (*EFFORTS, None),
         f"--cwd {quoted(cwd)} is not a folder": os.path.isdir(cwd),
         f"--report {quoted(report)} exists already": files.presence(report) is False,

@@ -1,4 +1,7 @@
-"""What must be proved before the pane of a Codex that failed to start is closed."""
+"""What must be proved before the pane of a Codex that failed to start is closed.
+
+The policies for probes, and for panes that never got their prompt, are in `checks/started.py`.
+"""
 
 from paneproof.core.policy import Policy
 from paneproof.dispatch.checks import origin, prompt, recorded, screen
@@ -46,8 +49,8 @@ FAILED_START = Policy(
         origin.codex_is_dead,
         origin.pane_is_gone,
     ),
-    # Not asked once the pane is gone. The foreman may have closed it without the first two, and
-    # a retry may since have added an assignment or a report.
+    # These are skipped once the pane is gone. The foreman may have closed it without the first
+    # two, and a retry may since have added an assignment or a report.
     lapsed=(
         screen.snapshot_is_untouched,
         prompt.ending_is_known,

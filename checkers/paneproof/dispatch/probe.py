@@ -17,17 +17,20 @@ from paneproof.core.text import quoted
 from paneproof.dispatch.advice import use_foremans_code
 from paneproof.dispatch.checks.started import PROBE, Probe, transcript_digest
 from paneproof.dispatch.context import Context
-from paneproof.dispatch.driver import AgentPane, Driver, Sight
+from paneproof.dispatch.driver import AgentPane, Driver, Sight, agent_request
 from paneproof.dispatch.foreman.config import our_arguments
 from paneproof.dispatch.foreman.gate import Gate, probe_of
 from paneproof.dispatch.foreman.transaction import announced
-from paneproof.dispatch.resolve import FAILURE_KINDS, add_recovery, agent_request
+from paneproof.dispatch.resolve import FAILURE_KINDS, add_recovery
 from paneproof.executor.new_pane import AgentExited, agent_name, polls
 from paneproof.executor.protocol import Request
 
 _AT_STARTUP = {rules.DIALOG_OPEN, rules.STILL_STARTING, rules.COMPOSER_HIDDEN}
-_LAUNCH_SECONDS = 15.0  # at least, since a probe with no bound process must be closed by hand
+_LAUNCH_SECONDS = 15.0  # the least wait for its process. Without one, it must be closed by hand.
 _CLEANUP_SECONDS = 5.0
+_ECHO_SECONDS = 5.0  # for the usage command to show in the composer
+_OPENING_SECONDS = 1.0  # for the usage view to be drawn
+_MAX_NUDGES = 3
 
 
 class Timing(NamedTuple):
@@ -71,7 +74,7 @@ class ProbeRun:
         }
 
     def run(self, cwd: str, held: ExitStack) -> None:
-        """Raises only for a bug, and sees to the pane even then.
+        """Raises only for a bug, and even then the pane is closed or retained.
 
         A probe that has started is left open, with `to_close` set. `held` keeps it in flight.
         """
@@ -91,7 +94,7 @@ class ProbeRun:
         """Record how the close went."""
         if failure is None:
             self.gate.forget(self._row)
-        elif not self._gate_failed:  # If it did, the error has said all that there is to do.
+        elif not self._gate_failed:  # Otherwise the error already says what to do.
             self._add(failure, "The probe was kept: ")
             self._retain("startup" if self._is_at_startup(failure) else "cleanup")
 
@@ -117,9 +120,8 @@ class ProbeRun:
         self._note()
         self._checkpoint()
         arguments = our_arguments(self.worker, row["tier"])
-        row["process"] = pane.start(
-            row["tier"], arguments, max(self.timing.startup, _LAUNCH_SECONDS)
-        )
+        seconds = max(self.timing.startup, _LAUNCH_SECONDS)
+        row["process"] = pane.start(row["tier"], arguments, seconds)
         self._driver = driver = Driver(pane, self._probe(), self.timing.settle)
         self._note()
         self.state = driver.await_composer(self.timing.startup, watch=self._watch_start).rest
@@ -203,11 +205,6 @@ class ProbeRun:
             details["refusals"] = list({each["code"]: each for each in refusals}.values())
         self.error = PaneproofError(first.code, message, **details)
         return self.error
-
-
-_ECHO_SECONDS = 5.0
-_OPENING_SECONDS = 1.0
-_MAX_NUDGES = 3
 
 
 class UsageView:

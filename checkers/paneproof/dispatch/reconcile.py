@@ -10,6 +10,7 @@ from functools import partial
 from typing import NamedTuple
 
 from msgspec import to_builtins
+from msgspec.structs import replace
 
 from paneproof.core import rules
 from paneproof.core.errors import HerdrError, PaneproofError, Refused
@@ -51,76 +52,7 @@ class Result(NamedTuple):
         return self.error.as_json() | {"record": self.record} if self.error else self.receipt or {}
 
 
-def reconcile_bootstrap(
-    records: StrPath | Iterable[StrPath],
-    context: Context | None = None,
-    *,
-    dry_run: bool = False,
-    prompt_endings: Sequence[str] = (),
-) -> list[Result]:
-    """Prove and close the pane of each record. One record's failure does not stop the rest.
-
-    Raises `PaneproofError` only for what concerns them all, such as a held lock.
-    """
-    context = Context.for_one_job(context)
-    paths = [records] if isinstance(records, str | os.PathLike) else records
-    recoveries = [_Recovery(os.fspath(path), BY_NAME) for path in paths]
-    with transaction(context.paths, dry_run=dry_run):
-        return _run(context, recoveries, prompt_endings, dry_run)
-
-
-def reconcile_records(
-    context: Context, records: dict[str, Json], terms: dict[str, Terms], *, dry_run: bool
-) -> list[Result]:
-    """The same, for records that are at hand, by their paths. The caller holds the state's lock."""
-    return _run(
-        context, [_Recovery(path, terms[path], records[path]) for path in records], (), dry_run
-    )
-
-
-def _run(
-    context: Context, recoveries: list["_Recovery"], endings: Sequence[str], dry_run: bool
-) -> list[Result]:
-    waiting = recoveries
-    while waiting:
-        waiting = _Steps(context, endings, dry_run).run(waiting)
-    return [recovery.result() for recovery in recoveries]
-
-
-def prove(context: Context, evidence: FailedStart) -> Clearance[FailedStart]:
-    """Look at the pane and run every checker, or raise with all that is wrong."""
-    _require_a_pane(evidence)
-    request = Request(
-        FAILED_START,
-        evidence.subject,
-        BY_NAME,
-        lambda _: evidence,
-        recorded_pids(evidence),
-        _retry_seconds,
-    )
-    try:
-        return executor.prove(context.herdr, request)
-    except HerdrError as fault:
-        raise _most_telling(fault, evidence) from fault
-
-
-def _retry_seconds(look: Observation, refusals: Sequence[Refusal]) -> float:
-    """A shell wakes for a moment whenever it draws its prompt again."""
-    return _REDRAW_SECONDS if all(each.rule is rules.SHELL_BUSY for each in refusals) else 0
-
-
-def _require_a_pane(evidence: FailedStart) -> None:
-    if not evidence.subject.pane_id:
-        raise Refused(FAILED_START.check_files(evidence))
-
-
-def _most_telling(error: PaneproofError, evidence: FailedStart) -> PaneproofError:
-    """Trying again cannot mend a refusal of the files, so that comes before a fault of Herdr's."""
-    verdicts = FAILED_START.check_files(evidence) if isinstance(error, HerdrError) else []
-    return Refused(verdicts) if refusals_in(verdicts) else error
-
-
-class _Recovery:
+class Recovery:
     """One record on its way through the steps."""
 
     dispatch: Json
@@ -136,24 +68,77 @@ class _Recovery:
         self.proofs: tuple[Proof, ...] = ()
         self.done: list[str] = []  # what is recorded so far, for the error message
 
-    def result(self) -> Result:
-        return Result(self.path, self.receipt, self.error, () if self.error else self.proofs)
-
     def finish(self, outcome: Json) -> None:
         stated = {"outcome": "not_sent", "retry_authorized": False, "history_preserved": True}
         self.receipt = outcome | stated
 
 
+def reconcile_bootstrap(
+    records: StrPath | Iterable[StrPath],
+    context: Context | None = None,
+    *,
+    dry_run: bool = False,
+    prompt_endings: Sequence[str] = (),
+) -> list[Result]:
+    """Prove and close the pane of each record. One record's failure does not stop the rest.
+
+    Raises `PaneproofError` only for what concerns them all, such as a held lock.
+    """
+    context = Context.for_one_job(context)
+    paths = [records] if isinstance(records, str | os.PathLike) else records
+    recoveries = [Recovery(os.fspath(path), BY_NAME) for path in paths]
+    with transaction(context.paths, dry_run=dry_run):
+        return reconcile(context, recoveries, prompt_endings, dry_run)
+
+
+def reconcile(
+    context: Context, recoveries: list[Recovery], endings: Sequence[str], dry_run: bool
+) -> list[Result]:
+    """The caller holds the state's lock."""
+    waiting = recoveries
+    while waiting:
+        waiting = _Steps(context, endings, dry_run).run(waiting)
+    return [Result(e.path, e.receipt, e.error, () if e.error else e.proofs) for e in recoveries]
+
+
+def prove(context: Context, evidence: FailedStart) -> None:
+    """Look at the pane and run every checker. Raises with all that is wrong."""
+    try:
+        executor.prove(context.herdr, _request(evidence, BY_NAME))
+    except HerdrError as fault:
+        raise _most_telling(fault, evidence) from fault
+
+
+def _request(evidence: FailedStart, terms: Terms) -> Request[FailedStart]:
+    if not (subject := evidence.subject).pane_id:
+        raise Refused(FAILED_START.check_files(evidence))
+    pids = recorded_pids(evidence)
+    return Request(FAILED_START, subject, terms, lambda _: evidence, pids, _retry_seconds)
+
+
+def _retry_seconds(look: Observation, refusals: Sequence[Refusal]) -> float:
+    """A shell wakes for a moment whenever it draws its prompt again."""
+    return _REDRAW_SECONDS if all(each.rule is rules.SHELL_BUSY for each in refusals) else 0
+
+
+def _most_telling(error: PaneproofError, evidence: FailedStart) -> PaneproofError:
+    """Trying again cannot mend a refusal of the files, so that comes before a fault of Herdr's."""
+    verdicts = FAILED_START.check_files(evidence) if isinstance(error, HerdrError) else []
+    return Refused(verdicts) if refusals_in(verdicts) else error
+
+
 class _Steps:
-    bootstrap_receipt: Json  # of the bootstrap file as the bookkeeping wrote it
+    """Takes a batch of recoveries through every step."""
+
+    bootstrap_receipt: Json  # how supervision cites the bootstrap file, as `_record` wrote it
 
     def __init__(self, context: Context, endings: Sequence[str], dry_run: bool) -> None:
         self.context, self.endings, self.dry_run = context, endings, dry_run
         self.state = LiveState(context.paths.state)
         self.bootstrap_path = self.state.path + BOOTSTRAP_SUFFIX
-        self.open: list[_Recovery] = []  # those that have neither failed nor finished
+        self.open: list[Recovery] = []  # those that have neither failed nor finished
 
-    def run(self, recoveries: list[_Recovery]) -> list[_Recovery]:
+    def run(self, recoveries: list[Recovery]) -> list[Recovery]:
         """Returns the records that must wait, because an earlier one has the same dispatch."""
         self.open = recoveries
         self._each(self._read)
@@ -172,7 +157,7 @@ class _Steps:
         self._all(self._record_closures)
         return later
 
-    def _each(self, step: Callable[[_Recovery], None]) -> None:
+    def _each(self, step: Callable[[Recovery], None]) -> None:
         for recovery in self.open:
             try:
                 step(recovery)
@@ -192,24 +177,24 @@ class _Steps:
     def _drop_finished(self) -> None:
         self.open = [each for each in self.open if not (each.error or each.receipt)]
 
-    def _fail(self, recovery: _Recovery, error: PaneproofError) -> None:
+    def _fail(self, recovery: Recovery, error: PaneproofError) -> None:
         if recovery.done and not self.dry_run:
             error.details["done"] = recovery.done
             error.message += f" So far: {'; '.join(recovery.done)}."
             record = os.path.abspath(recovery.path)
             error.finish_with(advice.reconcile(self.context, [record], self.endings))
         if recovery.record:
-            name, ours = recovery.record["dispatch"], self.state.is_ours
+            name = recovery.record["dispatch"]
             if row := self.state.dispatches.get(name):
                 error.details |= {"dispatch": name, "pane_id": rows.pane_id_of(row) or None}
-            advice.for_dispatch(error, self.context, name, is_ours=ours)
+            advice.for_dispatch(error, self.context, name, is_ours=self.state.is_ours)
         recovery.error = error
 
-    def _read(self, recovery: _Recovery) -> None:
+    def _read(self, recovery: Recovery) -> None:
         recovery.record = recovery.record or self.state.load_record(recovery.path)
         recovery.dispatch = self.state.dispatch(recovery.record["dispatch"])
 
-    def _replay(self, recovery: _Recovery) -> None:
+    def _replay(self, recovery: Recovery) -> None:
         outcome = self.state.outcome(recovery.dispatch)
         if not (outcome and outcome["closure"]):
             return
@@ -221,26 +206,18 @@ class _Steps:
             raise Refused([refusal], "state_error")
         recovery.finish(outcome)
 
-    def _prepare(self, recovery: _Recovery) -> None:
+    def _prepare(self, recovery: Recovery) -> None:
         read = partial(gather, self.state, recovery.record, self.endings)
         recovery.evidence = evidence = read()
         for path in (self.bootstrap_path, self.state.path + SUPERVISION_SUFFIX):
             writer.refuse_link(path)
         if evidence.outcome and evidence.outcome.record_sha256 == evidence.record.sha256:
             recovery.done.append("an earlier run recorded the outcome")
-        _require_a_pane(evidence)
+        request = _request(evidence, recovery.terms)
         extra = partial(self._outcome_to_archive, recovery)
-        recovery.request = Request(
-            FAILED_START,
-            evidence.subject,
-            recovery.terms,
-            lambda _: read(),
-            recorded_pids(evidence),
-            _retry_seconds,
-            extra,
-        )
+        recovery.request = replace(request, evidence=lambda _: read(), extra_archive_fields=extra)
 
-    def _outcome_to_archive(self, recovery: _Recovery, clearance: Clearance[FailedStart]) -> Json:
+    def _outcome_to_archive(self, recovery: Recovery, clearance: Clearance[FailedStart]) -> Json:
         """The archive keeps the outcome as it is first written, for `lint` to compare."""
         recorded = self.state.outcome(recovery.dispatch)
         recovery.outcome = recorded or self._new_outcome(recovery, clearance.evidence)
@@ -248,16 +225,15 @@ class _Steps:
             recovery.done.append("the proofs passed")  # Even a write that fails may leave its file.
         return {"outcome": {k: v for k, v in recovery.outcome.items() if k != "paneproof"}}
 
-    def _new_outcome(self, recovery: _Recovery, evidence: FailedStart) -> Json:
+    def _new_outcome(self, recovery: Recovery, evidence: FailedStart) -> Json:
         """Its origin is the recorded one, or else is built from the origin archive."""
         assert isinstance(evidence.snapshot, File), "it was proved"
         row, now = recovery.dispatch, self.context.now
         if not (origin := self.state.origin(row)):
-            assert isinstance(evidence.origin_archive, OriginArchive), "it was proved"
-            origin = rows.origin(
-                row["id"], now, evidence.origin_archive.shell_pid, rows.verified_of(row)
-            )
-            origin["evidence"] = to_builtins(evidence.origin_archive.file)
+            archive = evidence.origin_archive
+            assert isinstance(archive, OriginArchive), "it was proved"
+            origin = rows.origin(row["id"], now, archive.shell_pid, rows.verified_of(row))
+            origin["evidence"] = to_builtins(archive.file)
         return {
             "schema_version": 1,
             "dispatch": row["id"],
@@ -291,20 +267,16 @@ class _Steps:
         self.bootstrap_receipt = rows.supervision_receipt(File(self.bootstrap_path, content, 0))
         _note(fresh, "the outcome is recorded")
         if pending := [each for each in recoveries if each.dispatch["status"] in rows.PENDING]:
+            document, now = self.state.document, self.context.now
             for each in pending:
-                rows.mark_not_sent(
-                    self.state.document, each.dispatch, each.outcome, self.context.now
-                )
-            writer.write_json(self.state.path, self.state.document)
+                rows.mark_not_sent(document, each.dispatch, each.outcome, now)
+            writer.write_json(self.state.path, document)
             _note(pending, "the dispatch is marked not_sent")
 
-    def _take(self, recovery: _Recovery, progress: Progress[FailedStart]) -> None:
+    def _take(self, recovery: Recovery, progress: Progress[FailedStart]) -> None:
         """Take over what the executor made of one request."""
-        if progress.error:
-            is_unproved = progress.clearance is None
-            raise (
-                _most_telling(progress.error, recovery.evidence) if is_unproved else progress.error
-            )
+        if progress.error and not progress.clearance:
+            raise _most_telling(progress.error, recovery.evidence)
         clearance = progress.cleared()
         recovery.evidence, recovery.proofs = clearance.evidence, clearance.proofs
         recovery.closed_now = progress.acted
@@ -321,7 +293,7 @@ class _Steps:
                 writer.write_json(supervision.path, supervision.document)
         _note(self.open, "its supervision member is resolved")
 
-    def _resolve(self, recovery: _Recovery, supervision: Supervision) -> None:
+    def _resolve(self, recovery: Recovery, supervision: Supervision) -> None:
         name, snapshot = recovery.record["dispatch"], recovery.evidence.snapshot
         if name not in supervision.members:
             raise Refused([Refusal(rules.NOT_ENROLLED, "Supervision has lost the member.")])
@@ -345,7 +317,7 @@ class _Steps:
 
 
 def _name_the_archive(outcome: Json, progress: Progress[FailedStart]) -> None:
-    """A receipt names the first archive that shows the pane, and keeps to it."""
+    """A receipt names the first archive that shows the pane, and no later one."""
     clearance = progress.cleared()
     if "paneproof" in outcome or not isinstance(clearance.look, Look):
         return
@@ -359,6 +331,6 @@ def _name_the_archive(outcome: Json, progress: Progress[FailedStart]) -> None:
     seal(outcome)
 
 
-def _note(recoveries: list[_Recovery], done: str) -> None:
+def _note(recoveries: list[Recovery], done: str) -> None:
     for recovery in recoveries:
         recovery.done.append(done)

@@ -1,26 +1,20 @@
 """`resolve-probe`: close a retained probe, and lift its gate. It sends no input."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec import to_builtins
 
-from paneproof.core import rules
 from paneproof.core.errors import HerdrError, PaneproofError, Refused
 from paneproof.core.model import Json, Look, Observation, Terms
-from paneproof.core.policy import Policy
-from paneproof.core.verdict import Proof, Refusal, refusals_in
+from paneproof.core.verdict import Proof, refusals_in
 from paneproof.dispatch.checks.started import (
     PROBE,
-    UNUSED_PANE,
-    Binding,
     Probe,
-    UnusedPane,
     agent_is_at_rest,
     own_session,
-    registration_of,
 )
-from paneproof.dispatch.context import BY_NAME, OWN_CLOSE, Context, preview
+from paneproof.dispatch.context import BY_NAME, Context, preview
+from paneproof.dispatch.driver import agent_request, pane_request
 from paneproof.dispatch.foreman import rows
 from paneproof.dispatch.foreman.config import is_foremans_launch, load_workers
 from paneproof.dispatch.foreman.gate import Gate, probe_of, unused_pane_of
@@ -30,38 +24,14 @@ from paneproof.dispatch.foreman.transaction import transaction
 from paneproof.executor import protocol as executor
 from paneproof.executor.acts import CLOSE
 from paneproof.executor.archive import seal
-from paneproof.executor.protocol import Progress, Request
+from paneproof.executor.protocol import Request
 
+FAILURE_KINDS = {"startup": "startup_dialog_pending", "cleanup": "probe_cleanup_unproved"}
 _STARTUP_SECONDS = 10.0
-
-
-class RetainedProbe:
-    """A probe's row with its config. Raises `Refused` unless that config is the original one."""
-
-    def __init__(self, gate: Gate, row: Json, config_path: str, workers: dict[str, Json]) -> None:
-        self.row, self._gate, self._worker = row, gate, workers.get(row["worker_kind"])
-        is_same_file = canonical(row["config_path"]) == config_path
-        self._config_path = row["config_path"] if is_same_file else config_path
-        self.may_bind = True  # whether a first session that shows up may still be bound
-        if refusals_in(verdicts := PROBE.check_files(self._probe())):
-            raise Refused(verdicts)
-
-    def request(self, seconds: float | None, terms: Terms) -> Request[Probe]:
-        return agent_request(PROBE, self._probe(), seconds, self._evidence, terms)
-
-    def _probe(self) -> Probe:
-        return probe_of(self.row, self._config_path, self._worker)
-
-    def _evidence(self, look: Observation) -> Probe:
-        """An agent that was retained at a dialog gets its session only once that is answered."""
-        probe = self._probe()
-        unbound = self.may_bind and self.row["phase"] == "startup" and probe.session is None
-        if not (unbound and isinstance(look, Look) and (session := own_session(look, probe))):
-            return probe
-        if isinstance(agent_is_at_rest(look, probe), Proof):
-            self.row["startup_native"] = to_builtins(session)
-            self._gate.save()
-        return self._probe()
+_OURS_ONLY = (
+    "Use paneproof's resolve-probe: the foreman's accepts only a live probe that was started "
+    "with its permission-bypass flag."
+)
 
 
 def resolve_probe(agent: str, context: Context | None = None, *, dry_run: bool = False) -> Json:
@@ -76,83 +46,77 @@ def resolve(
     with transaction(context.paths, dry_run=dry_run):
         workers = load_workers(context.paths.config)
         gate = Gate(context.paths.state, read_only=dry_run)
-        row = gate.find(agent)
-        if row.get("status") == "closed":
+        if (row := gate.find(agent)).get("status") == "closed":
             return row | {"replayed": True}
-        probe = (
-            RetainedProbe(gate, row, context.paths.config, workers) if "process" in row else None
-        )
+        probe = RetainedProbe(context, gate, row, workers)
         try:
-            if probe is None:
-                return _resolve_unbound(context, gate, row, dry_run, terms)
-            if "status" not in row:  # A killed run left it in flight.
+            if "process" in row and "status" not in row:  # A killed run left it in flight.
                 probe.row = gate.retain(row)
-            return _resolve(context, gate, probe, dry_run, seconds, terms)
+            request = probe.request(seconds, terms)
+            if dry_run:
+                return {"agent": agent, **preview(executor.prove(context.herdr, request))}
+            return probe.close(request)
         except (Refused, HerdrError) as error:
             error.code = "herdr_error"
             add_recovery(error, context, row, FAILURE_KINDS["cleanup"])
             raise
 
 
-def _resolve(
-    context: Context,
-    gate: Gate,
-    probe: RetainedProbe,
-    dry_run: bool,
-    seconds: float | None,
-    terms: Terms,
-) -> Json:
-    row, request = probe.row, probe.request(seconds, terms)
-    if dry_run:
-        return _preview(context, request)
+class RetainedProbe:
+    """A probe's row in the gate, or only its note if its process was never bound.
 
-    def stop_binding(_archived: object) -> None:
-        probe.may_bind = False
+    `workers` are those of the context's config. Raises `Refused` unless that is the original one.
+    """
 
-    report = executor.run(context.herdr, CLOSE, [request], context.shelf, stop_binding)
-    row |= _closed(row, report[request])
-    seal(row)
-    try:
-        gate.save()
-    except PaneproofError as error:
-        error.message += " The pane is closed."
-        error.finish_with(resolve_command(context, row))
-        raise
-    gate.forget(row)
-    return row
+    def __init__(self, context: Context, gate: Gate, row: Json, workers: dict[str, Json]) -> None:
+        self.row, self._context, self._gate = row, context, gate
+        self._worker = workers.get(row["worker_kind"])
+        self._may_bind = True  # whether a first session that shows up may still be bound
+        if "process" in row and refusals_in(verdicts := PROBE.check_files(self._probe())):
+            raise Refused(verdicts)
 
+    def request(self, seconds: float | None, terms: Terms) -> Request[Any]:
+        if "process" in self.row:
+            return agent_request(PROBE, self._probe(), seconds, self._evidence, terms)
+        pane_id = self.row.get("pane_id") or self._context.herdr.pane_named(self.row["agent"])
+        return pane_request(unused_pane_of(self.row, pane_id or ""), terms)
 
-def _resolve_unbound(context: Context, gate: Gate, note: Json, dry_run: bool, terms: Terms) -> Json:
-    request = unbound_request(context, note, terms)
-    if dry_run:
-        return _preview(context, request)
-    receipt = note | _closed(note, executor.close(context.herdr, request, context.shelf))
-    gate.forget(note)
-    return receipt
+    def close(self, request: Request[Any]) -> Json:
+        """Returns the row, which is now a receipt. Raises if the probe is preserved."""
+        row, context = self.row, self._context
+        report = executor.run(context.herdr, CLOSE, [request], context.shelf, self._stop_binding)
+        progress = report[request]
+        closure = rows.closure(progress.cleared().look.subject, progress.acted)
+        ours = row.get("paneproof", {}) | {"archive": to_builtins(progress.archives[-1])}
+        row |= {"status": "closed", "closure": closure, "paneproof": ours}
+        if "process" in row:
+            seal(row)
+            try:
+                self._gate.save()
+            except PaneproofError as error:
+                error.message += " The pane is closed."
+                error.finish_with(resolve_command(context, row))
+                raise
+        self._gate.forget(row)
+        return row
 
+    def _stop_binding(self, _archived: object) -> None:
+        self._may_bind = False
 
-def _closed(row: Json, progress: Progress[Any]) -> Json:
-    """The keys that make a row a receipt. Raises the error if the probe was preserved."""
-    closure = rows.closure(progress.cleared().look.subject, progress.acted)
-    ours = row.get("paneproof", {}) | {"archive": to_builtins(progress.archives[-1])}
-    return {"status": "closed", "closure": closure, "paneproof": ours}
+    def _probe(self) -> Probe:
+        then, now = self.row["config_path"], self._context.paths.config
+        return probe_of(self.row, then if canonical(then) == now else now, self._worker)
 
-
-def _preview(context: Context, request: Request[Any]) -> Json:
-    return {"agent": request.subject.agent, **preview(executor.prove(context.herdr, request))}
-
-
-def unbound_request(context: Context, note: Json, terms: Terms) -> Request[UnusedPane]:
-    """For a probe whose process was never bound."""
-    pane_id = note.get("pane_id") or context.herdr.pane_named(note["agent"]) or ""
-    return pane_request(unused_pane_of(note, pane_id), terms)
-
-
-FAILURE_KINDS = {"startup": "startup_dialog_pending", "cleanup": "probe_cleanup_unproved"}
-_OURS_ONLY = (
-    "Use paneproof's resolve-probe: the foreman's accepts only a live probe that was started "
-    "with its permission-bypass flag."
-)
+    def _evidence(self, look: Observation) -> Probe:
+        """An agent that was retained at a dialog gets its session only once that is answered."""
+        probe = self._probe()
+        unbound = self._may_bind and self.row["phase"] == "startup" and probe.session is None
+        if not (unbound and isinstance(look, Look) and (session := own_session(look, probe))):
+            return probe
+        if isinstance(agent_is_at_rest(look, probe), Proof):
+            self.row["startup_native"] = to_builtins(session)
+            self._gate.save()
+        return self._probe()
 
 
 def resolve_command(context: Context, row: Json) -> str:
@@ -166,17 +130,13 @@ def add_recovery(error: PaneproofError, context: Context, row: Json, failure_kin
     needs_ours = "process" in row and not is_foremans_launch(row) and _has_a_foreman(context)
     whose = [_OURS_ONLY] if needs_ours else []
     condition = " ".join([*(helps or ["Look at the pane and settle what it shows."]), *whose])
+    recovery: Json = {"outcome": "blocked", "operation": command, "condition": condition}
     error.details |= {
         "agent": row["agent"],
         "pane_id": row.get("pane_id"),
         "failure_kind": failure_kind,
         "failure_message": error.message,
-        "recovery": {
-            "outcome": "blocked",
-            "operation": command,
-            "condition": condition,
-            "evidence": {},
-        },
+        "recovery": recovery | {"evidence": {}},
     }
     error.message = " ".join([error.message, *whose])
     error.finish_with(command)
@@ -187,42 +147,3 @@ def _has_a_foreman(context: Context) -> bool:
         return not LiveState(context.paths.state).is_ours
     except PaneproofError:
         return False
-
-
-B = TypeVar("B", bound=Binding)
-
-_BRIEF_SECONDS = 0.5
-# What a start-up outgrows; and what a stale frame or a helper that is ending can cause.
-_OUTGROWN = {rules.STILL_STARTING, rules.COMPOSER_HIDDEN, rules.AGENT_BUSY, rules.SCREEN_UNREADABLE}
-_BRIEF = _OUTGROWN | {rules.DIALOG_OPEN, rules.COMPOSER_OCCUPIED, rules.BACKGROUND_PROCESS}
-_BRIEF |= {rules.RECORDS_UNREADABLE, rules.TURN_OPEN}
-
-
-def pane_request(launch: UnusedPane, terms: Terms = OWN_CLOSE) -> Request[UnusedPane]:
-    """For a pane whose agent is dead, and never got any input."""
-    recorded = (launch.shell.pid,) if launch.shell else ()
-    return Request(UNUSED_PANE, launch.subject, terms, lambda _: launch, recorded)
-
-
-def agent_request(
-    policy: Policy[B],
-    bound: B,
-    seconds: float | None,
-    evidence: Callable[[Observation], B] | None = None,
-    terms: Terms = OWN_CLOSE,
-) -> Request[B]:
-    """For a live agent. Wait up to `seconds` while it starts; with None, take the first look."""
-
-    def retry_seconds(look: Observation, refusals: Sequence[Refusal]) -> float:
-        broken = {refusal.rule for refusal in refusals}
-        agent = registration_of(look) if isinstance(look, Look) else None
-        if bound.watched and agent and not agent.kind:  # Herdr has yet to recognise it.
-            broken.discard(rules.AGENT_REPLACED)
-        if seconds is None or not broken <= _BRIEF:
-            return 0
-        return seconds if broken <= _OUTGROWN else _BRIEF_SECONDS
-
-    recorded = (bound.pid, *([bound.shell.pid] if bound.shell else []))
-    return Request(
-        policy, bound.subject, terms, evidence or (lambda _: bound), recorded, retry_seconds
-    )

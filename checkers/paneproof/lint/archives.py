@@ -35,7 +35,7 @@ def verify(path: str, sha: str | None, section: Section, locate: Locate) -> Arch
     if expected is None:
         section.skip("it has neither its receipt nor its first name", _INTACT)
     else:
-        section.prove_unless(_INTACT, filter(None, [documents.altered(file, expected)]))
+        section.prove_unless(_INTACT, documents.altered(file, expected))
     try:
         archive = _check_again(documents.load("archive", file), path, section)
     except Refused as error:
@@ -43,7 +43,7 @@ def verify(path: str, sha: str | None, section: Section, locate: Locate) -> Arch
         section.add(error.refusals if len(section.refused) == before else [])
         return None
     if kept := archive.document.get("kept"):
-        section.prove_unless(_KEPT, _lost_conversations(path, kept, locate))
+        section.prove_unless(_KEPT, *_lost_conversations(path, kept, locate))
     if len(section.refused) > before:
         return None
     section.snapshot = None  # Only a refusal needs it, and a report holds every section.

@@ -1,4 +1,4 @@
-"""Checks a record, with its state or alone, and the smaller files that stand alone."""
+"""Checks a record or a retained probe, with its state or alone, and the files that stand alone."""
 
 import os
 import shlex
@@ -109,7 +109,7 @@ def of_a_settled_dispatch(found: Found, name: str) -> Section:
 
 
 def check_document(found: Found, locate: Locate) -> Section:
-    """A file that allows little more than its schema."""
+    """For a file of which little can be checked beyond its schema."""
     section = Section(found.kind, Place(found.path))
     document = _validated(found, section)
     if found.kind == "process-info":
@@ -132,9 +132,8 @@ def _check_attestation(word: Json, section: Section, locate: Locate) -> None:
         return
     message = f"The snapshot differs from the one that {section.place.path} vouches for."
     refusal = Refusal(rules.SNAPSHOT_REPLACED, message, Place(file.path))
-    section.prove_unless(
-        _VOUCHED, [] if file.digest == FileDigest(**word["snapshot"]) else [refusal]
-    )
+    is_same = file.digest == FileDigest(**word["snapshot"])
+    section.prove_unless(_VOUCHED, None if is_same else refusal)
 
 
 def _validated(found: Found, section: Section, state: LintedState | None = None) -> Json | None:
@@ -148,7 +147,7 @@ def _validated(found: Found, section: Section, state: LintedState | None = None)
     except Refused as error:
         section.add(error.refusals)
         return None
-    section.prove_unless(fits(found.kind), [])
+    section.prove_unless(fits(found.kind))
     return document
 
 

@@ -1,4 +1,4 @@
-"""Tells what kind of evidence a file is, from its name and its keys."""
+"""Finds the files to check, in the real file system or under `--root`, and tells their kinds."""
 
 import errno
 import os

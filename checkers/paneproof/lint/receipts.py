@@ -1,13 +1,13 @@
-"""Holds each receipt in a state to its seal, its archive and the rows around it."""
+"""Holds each receipt, in a state or in its history, to its seal, its archive and its rows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache, partial
 
 from msgspec import to_builtins
 
 from paneproof.core import rules
 from paneproof.core.errors import Refused
-from paneproof.core.model import ABSENT, File, Json, Look, Subject, Vacancy, digest
+from paneproof.core.model import File, Json, Look, Subject, Vacancy, digest
 from paneproof.core.verdict import Place, Refusal, Unchecked
 from paneproof.dispatch.checks import prompt
 from paneproof.dispatch.checks.recorded import snapshot_is_unchanged
@@ -16,7 +16,7 @@ from paneproof.dispatch.checks.started import PROBE
 from paneproof.dispatch.foreman.gate import row_digest
 from paneproof.dispatch.foreman.paths import GATE_SUFFIX, HISTORY, our_folder
 from paneproof.dispatch.foreman.rows import RESOLUTION, pane_id_of, reconciliation_of
-from paneproof.dispatch.foreman.state import digests_in, segment_path
+from paneproof.dispatch.foreman.state import State, digests_in, segment_path
 from paneproof.dispatch.gather import dispatch_of, gather
 from paneproof.dispatch.policy import FAILED_START
 from paneproof.executor.archive import Archive, seal_of
@@ -29,6 +29,9 @@ _SEALED = Unchecked("receipt_is_sealed", "The receipt is as it was written")
 _CLOSURE = Unchecked("closure_is_sealed", "The closure is as it was written")
 _ARCHIVED = Unchecked("receipt_is_the_archives", "The receipt says what its archive shows")
 _AGREES = Unchecked("receipt_is_the_states", "The receipt agrees with the state")
+_INTACT = Unchecked("segment_is_intact", "The segment is as it was written")
+_ONCE = Unchecked("dispatches_are_distinct", "No dispatch of the segment is anywhere else")
+_NOT_LOST = Unchecked("rows_are_the_states", "The state still has each row of this unlisted file")
 _POLICIES = {"bootstrap": ["bootstrap"], "probe": ["probe"], "launch": ["launch", "unused"]}
 _NO_ARCHIVE = "the receipt has no archive"
 # The foreman proves these too, and they need only files.
@@ -39,14 +42,14 @@ _OF_THE_DRAFT = (
     prompt.metadata_is_the_tiers,
 )
 
-Flaws = Iterator[str]  # each finishes the sentence "The receipt ..."
+Flaws = Iterable[str]  # each finishes the sentence "The receipt ..."
 
 
 def is_sealed(row: Json) -> bool:
     return bool(row.get("paneproof", {}).keys() & {"archive", "seal"})
 
 
-def is_launch(row: Json) -> bool:
+def is_aborted(row: Json) -> bool:
     """Whether `apply` closed this dispatch's pane before it had sent anything."""
     return "paneproof" in row and (is_sealed(row) or "closure" in row["paneproof"])
 
@@ -54,17 +57,12 @@ def is_launch(row: Json) -> bool:
 class ReceiptChecks:
     """The receipts of one state or segment: of its recoveries, probes and failed launches."""
 
-    def __init__(
-        self, state: LintedState, holder: Callable[[str], LintedState] | None = None
-    ) -> None:
-        """`holder` finds a dispatch in history, whose outcome a crash may have left here too."""
+    def __init__(self, state: LintedState, is_moved: Callable[[Json], bool] | None = None) -> None:
+        """`is_moved` tells an outcome that is in history, and that a crash has left here too."""
         self._state, self._content = state, state.content
-        self._outcomes = [
-            row
-            for row in state.content.bootstrap["outcomes"]
-            if not (holder and _is_copy(row, holder(row["dispatch"]), state))
-        ]
-        self._launches = [row for row in state.content.dispatches.values() if is_launch(row)]
+        outcomes = state.content.bootstrap["outcomes"]
+        self._outcomes = [row for row in outcomes if not (is_moved and is_moved(row))]
+        self._launches = [row for row in state.content.dispatches.values() if is_aborted(row)]
 
     @property
     def archives(self) -> set[str]:
@@ -75,14 +73,10 @@ class ReceiptChecks:
 
     def checks(self) -> list[Callable[[], Section]]:
         """One for each receipt."""
-        probes = enumerate(self._state.probes)
+        probes = [i for i, row in enumerate(self._state.probes) if row["closure"] or is_sealed(row)]
         return [
             *(partial(self._outcome, row) for row in self._outcomes),
-            *(
-                partial(self._probe, i, row)
-                for i, row in probes
-                if row["closure"] or is_sealed(row)
-            ),
+            *(partial(self._probe, index) for index in probes),
             *(partial(self._launch, row) for row in self._launches),
         ]
 
@@ -93,15 +87,14 @@ class ReceiptChecks:
         else:
             _settle(section, _AGREES, self._unlike_state(row))
         if "paneproof" in row:
-            self._ours(
-                "bootstrap", row, section, partial(_unlike_outcome, self._content.dispatches)
-            )
+            self._ours("bootstrap", row, section, partial(_unlike_outcome, self._content))
         else:
             self._foremans(row, section)
             add_remedies(section, row["dispatch"], self._state)
         return section
 
-    def _probe(self, index: int, row: Json) -> Section:
+    def _probe(self, index: int) -> Section:
+        row = self._state.probes[index]
         section = Section("receipt", self._state.probe_place(index), row["agent"])
         _settle(section, _AGREES, _unlike_closure(row, Subject(row["agent"], row["pane_id"])))
         if is_sealed(row):
@@ -119,23 +112,19 @@ class ReceiptChecks:
         self, job: str, row: Json, section: Section, unlike: Callable[[Json, Archive], Flaws]
     ) -> None:
         ours = row["paneproof"]
-        if (
-            job == "bootstrap"
-            and not self._state.is_ours
-            and row["closure"]
-            and seal_of(row | {"closure": None}) == ours["seal"]
-        ):
-            section.prove_unless(_SEALED, [])
+        may_be_the_foremans = job == "bootstrap" and not self._state.is_ours and row["closure"]
+        if may_be_the_foremans and seal_of(row | {"closure": None}) == ours["seal"]:
+            section.prove_unless(_SEALED)
             section.skip("the foreman finished this job, and seals nothing", _CLOSURE)
         else:
             sealed = seal_of(row) == ours.get("seal") and "archive" in ours
-            _settle(section, _SEALED, iter(() if sealed else ["does not match its seal"]))
+            _settle(section, _SEALED, [] if sealed else ["does not match its seal"])
         archive = None
         if "archive" in ours:
             path = our_folder(self._state.path, ours["archive"]["name"])
             archive = archives.verify(path, ours["archive"]["sha256"], section, self._state.locate)
         if archive and archive.policy.name not in _POLICIES[job]:
-            _settle(section, _ARCHIVED, iter(["names the archive of another job"]))
+            _settle(section, _ARCHIVED, ["names the archive of another job"])
         elif archive:
             _settle(section, _ARCHIVED, unlike(row, archive))
         else:
@@ -164,10 +153,8 @@ class ReceiptChecks:
             return
         if record["evidence"] != outcome["evidence"]["path"]:
             yield "names another snapshot than its record"
-        if (
-            self._content.outcome(row) is not outcome
-            or self._content.origin(row) != outcome["origin"]
-        ):
+        origin = self._content.origin(row)
+        if self._content.outcome(row) is not outcome or origin != outcome["origin"]:
             yield "has another origin than its dispatch"
         yield from _unlike_closure(outcome, Subject(row["agent"], pane_id_of(row)))
         yield from _unlike_reconciliation(outcome, row)
@@ -184,15 +171,9 @@ class ReceiptChecks:
         return {str(each["details"].get("dispatch")) for each in done}
 
 
-def _is_copy(outcome: Json, holder: LintedState, state: LintedState) -> bool:
-    return holder is not state and outcome in holder.content.outcomes_of[outcome["dispatch"]]
-
-
 def _settle(section: Section, obligation: Unchecked, flaws: Flaws) -> None:
-    messages = (f"The receipt {flaw}." for flaw in flaws)
-    section.prove_unless(
-        obligation, (Refusal(rules.RECEIPT_ALTERED, each, section.place) for each in messages)
-    )
+    refusals = [Refusal(rules.RECEIPT_ALTERED, f"The receipt {e}.", section.place) for e in flaws]
+    section.prove_unless(obligation, *refusals)
 
 
 def _unlike_closure(row: Json, subject: Subject) -> Flaws:
@@ -209,12 +190,12 @@ def _unlike_reconciliation(outcome: Json, row: Json) -> Flaws:
         return
     if row["status"] != "not_sent" or not reconciliation:
         yield "is closed, but its dispatch is not reconciled as `not_sent`"
-    elif not _holds(reconciliation, reconciliation_of(outcome, reconciliation.get("at"))):
+    elif reconciliation != reconciliation | reconciliation_of(outcome, reconciliation.get("at")):
         yield "differs from its dispatch's reconciliation"
 
 
-def _unlike_outcome(dispatches: dict[str, Json], row: Json, archive: Archive) -> Flaws:
-    now = dispatches.get(row["dispatch"])
+def _unlike_outcome(state: State, row: Json, archive: Archive) -> Flaws:
+    now = state.dispatches.get(row["dispatch"])
     if now and dispatch_of(now).sha256 != archive.evidence.dispatch.sha256:
         yield "was proved of a dispatch that has since been edited"
     ours = row["paneproof"]
@@ -245,17 +226,8 @@ def _unlike_launch(row: Json, archive: Archive) -> Flaws:
     yield from _unlike_closure(ours, launch.subject)
 
 
-def _holds(row: Json, expected: Json) -> bool:
-    return all(row.get(key, ABSENT) == value for key, value in expected.items())
-
-
 def _without(row: Json, *keys: str) -> Json:
     return {key: value for key, value in row.items() if key not in keys}
-
-
-_INTACT = Unchecked("segment_is_intact", "The segment is as it was written")
-_ONCE = Unchecked("dispatches_are_distinct", "No dispatch of the segment is anywhere else")
-_NOT_LOST = Unchecked("rows_are_the_states", "The state still has each row of this unlisted file")
 
 
 class History:
@@ -263,9 +235,9 @@ class History:
 
     def __init__(self, state: LintedState) -> None:
         self.state, self.digests = state, digests_in(state.content.document)
-        self.archives: set[str] = set()  # those that the receipts in history name
+        self._archives: set[str] = set()  # those that the receipts in history name
         self._moved: dict[str, str] = {}  # the segment of each dispatch and probe
-        self._segment = lru_cache(maxsize=1)(self._load)
+        self._segment = lru_cache(maxsize=1)(partial(LintedSegment, state))
 
     def check(self, digest: str) -> list[Section]:
         """One section for the segment, and one for each of its receipts."""
@@ -276,17 +248,21 @@ class History:
             section.add(error.refusals)
             self.state.damaged.add("history")
             return [section]
-        section.prove_unless(_INTACT, [])
-        section.prove_unless(fits("history"), [])
+        section.prove_unless(_INTACT)
+        section.prove_unless(fits("history"))
         flaw = "This dispatch is also in the state, or in another segment."
-        twice = (name for name in segment.content.dispatches if self.has(name))
-        section.prove_unless(
-            _ONCE, (Refusal(rules.FILE_INCONSISTENT, flaw, segment.row_place(n)) for n in twice)
-        )
+        places = map(segment.row_place, filter(self.has, segment.content.dispatches))
+        section.prove_unless(_ONCE, *(Refusal(rules.FILE_INCONSISTENT, flaw, at) for at in places))
         self._moved |= dict.fromkeys(segment.names, digest)
         receipts = ReceiptChecks(segment)
-        self.archives |= receipts.archives
+        self._archives |= receipts.archives
         return [section, *(check() for check in receipts.checks())]
+
+    def receipt_checks(self) -> list[Callable[[], Section]]:
+        """One for each receipt of the state itself, and for each archive that no receipt names."""
+        receipts = ReceiptChecks(self.state, self._is_moved)
+        unnamed = self.state.archive_names(but=receipts.archives | self._archives)
+        return receipts.checks() + [partial(self._unnamed, name) for name in unnamed]
 
     def check_unlisted(self) -> list[Section]:
         """A killed command can leave a segment that is not listed, but then no row is lost."""
@@ -313,13 +289,10 @@ class History:
         except Refused:  # It has changed since it was checked.
             return self.state
 
-    def _load(self, digest: str) -> LintedSegment:
-        return LintedSegment(self.state, digest)
-
     def _unlisted(self, name: str) -> Section:
         section = Section("history", Place(segment_path(self.state.path, name)))
         try:
-            lost = sorted(n for n in self._load(name[:16]).names if not self.has(n))
+            lost = sorted(n for n in LintedSegment(self.state, name[:16]).names if not self.has(n))
         except Refused as error:
             section.add(error.refusals)
             return section
@@ -328,43 +301,29 @@ class History:
         else:
             message = f"The state does not list this segment, and lacks {len(lost)} of its rows."
             refusal = Refusal(rules.RECEIPT_ALTERED, message, section.place)
-            section.prove_unless(_NOT_LOST, [refusal] if lost else [])
+            section.prove_unless(_NOT_LOST, refusal if lost else None)
         return section
 
+    def _is_moved(self, outcome: Json) -> bool:
+        holder = self.holder(name := outcome["dispatch"])
+        return holder is not self.state and outcome in holder.content.outcomes_of[name]
 
-def _sent_a_close(row: Json) -> bool:
-    return (row["closure"] or {}).get("replayed") is False
-
-
-class UnnamedArchives:
-    def __init__(self, history: History) -> None:
-        self._history, self._state = history, history.state
-
-    def checks(self, named: set[str]) -> list[Callable[[], Section]]:
-        """One for each archive that neither these names nor a receipt in history account for."""
-        unnamed = self._state.archive_names(but=named | self._history.archives)
-        return [partial(self._check, name) for name in unnamed]
-
-    def _check(self, name: str) -> Section:
-        path = our_folder(self._state.path, name)
-        section = Section("archive", Place(path))
-        archive = archives.verify(path, None, section, self._state.locate)
-        lost: dict[str, Callable[[Archive], Place | None]] = {
-            "bootstrap": self._outcome,
-            "probe": self._probe,
-            "launch": self._launch,
-            "unused": self._launch,
-            "pane": lambda _: None,
-            "sleep": lambda _: None,
-        }
-        if archive and not self._state.damaged and (at := lost[archive.document["job"]](archive)):
+    def _unnamed(self, name: str) -> Section:
+        """A job that stops between its archive and its receipt leaves an archive that nothing
+        names, and that is no finding. So does a receipt that was removed, and that is one."""
+        section = Section("archive", Place(path := our_folder(self.state.path, name)))
+        archive = archives.verify(path, None, section, self.state.locate)
+        finders = {"bootstrap": self._lost_outcome, "probe": self._lost_probe}
+        finders |= dict.fromkeys(_POLICIES["launch"], self._lost_launch)
+        find = finders.get(archive.policy.name) if archive and not self.state.damaged else None
+        if archive and find and (at := find(archive)):
             message = f"The receipt of the archive {name} is gone, or no longer names it."
             section.add([Refusal(rules.RECEIPT_ALTERED, message, at)])
         return section
 
-    def _outcome(self, archive: Archive) -> Place | None:
+    def _lost_outcome(self, archive: Archive) -> Place | None:
         name, at = archive.evidence.dispatch.id, archive.document.get("outcome", {}).get("at")
-        state = self._history.holder(name)
+        state = self.holder(name)
         outcomes = state.content.outcomes_of[name]
         if row := next((each for each in outcomes if each["at"] == at), None):
             # If the foreman began it, we may have stopped between the archive and the receipt.
@@ -380,10 +339,10 @@ class UnnamedArchives:
         ended = ended or resolved.get("outcome", "").startswith(RESOLUTION)
         return state.row_place(name) if ended else None
 
-    def _probe(self, archive: Archive) -> Place | None:
+    def _lost_probe(self, archive: Archive) -> Place | None:
         if archive.evidence.watched:
             return None  # `measure` closed it, and only a retained probe gets a row.
-        state = self._history.holder(agent := archive.look.subject.agent)
+        state = self.holder(agent := archive.look.subject.agent)
         if (index := state.gated.get(agent)) is None:
             return Place(state.path + GATE_SUFFIX)
         row = state.probes[index]
@@ -392,10 +351,16 @@ class UnnamedArchives:
         had_a_seal = _sent_a_close(row) or (always_sealed and row["closure"])
         return state.probe_place(index) if had_a_seal and not is_sealed(row) else None
 
-    def _launch(self, archive: Archive) -> Place | None:
+    def _lost_launch(self, archive: Archive) -> Place | None:
         if not archive.evidence.dispatched:
             return None
-        state = self._history.holder(name := archive.look.subject.agent)
+        state = self.holder(name := archive.look.subject.agent)
         if not (row := state.content.dispatches.get(name)):
             return Place(state.path)
-        return state.row_place(name) if row["status"] == "not_sent" and not is_launch(row) else None
+        return (
+            state.row_place(name) if row["status"] == "not_sent" and not is_aborted(row) else None
+        )
+
+
+def _sent_a_close(row: Json) -> bool:
+    return (row["closure"] or {}).get("replayed") is False

@@ -1,4 +1,4 @@
-"""The one result that every format shows: the sections, and their refusals as findings."""
+"""What lint found: a section for each file or receipt, and each refusal with the line it means."""
 
 import json
 import os
@@ -21,10 +21,7 @@ from paneproof.screen import escapes
 from paneproof.screen.flat import width
 
 # These point to text that may have been typed, and so could be a password.
-_NEVER_QUOTED = {
-    rule.code
-    for rule in (rules.SHELL_USED, rules.TEXT_TYPED, rules.LINE_UNCLEAR, rules.UNKNOWN_ESCAPE)
-}
+_NEVER_QUOTED = (rules.SHELL_USED, rules.TEXT_TYPED, rules.LINE_UNCLEAR, rules.UNKNOWN_ESCAPE)
 
 
 NEEDS_A_PANE = "it needs the live pane"
@@ -53,15 +50,12 @@ class Section:
             else:
                 self.skip(BLOCKED, verdict)
 
-    def prove_unless(self, obligation: Unchecked, refusals: Iterable[Refusal]) -> None:
-        """One of lint's own obligations, which is proved unless there are refusals."""
-        if found := list(refusals):
+    def prove_unless(self, obligation: Unchecked, *refusals: Refusal | None) -> None:
+        """One of lint's own obligations, which is proved unless there is a refusal."""
+        if found := list(filter(None, refusals)):
             self.refused += found
         else:
             self.proved.append(obligation)
-
-    def refuse(self, rule: Rule, message: str) -> None:
-        self.refused.append(Refusal(rule, message, self.place))
 
     def skip(self, why: str, *obligations: Checker[...] | Unchecked) -> None:
         for each in obligations:
@@ -202,16 +196,15 @@ def _with_excerpts(
 
     if not any(each.place.line or each.place.pointer is not None for each in findings):
         return findings
-    if not isinstance(
-        file := archived or files.observe(path, files.LARGE_LIMIT, tree.locate), File
-    ):
+    file = archived or files.observe(path, files.LARGE_LIMIT, tree.locate)
+    if not isinstance(file, File):
         return findings
     source, shown = Source(file.content), []
     for finding in findings:
         place, excerpt = finding.place, None
         if not place.line and place.pointer is not None and (at := source.position(place.pointer)):
             place = place._replace(line=at[0], column=at[1])
-        if place.line and finding.rule.code not in _NEVER_QUOTED:
+        if place.line and rules.RULES[finding.rule.code] not in _NEVER_QUOTED:
             excerpt = source.excerpt(place.line, place.column or 1)
         if archived:  # These are lines of the snapshot, not of the file that holds it.
             place = place._replace(line=None, column=None)

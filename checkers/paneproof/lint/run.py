@@ -12,7 +12,7 @@ from paneproof.host import files
 from paneproof.lint import archives, evidence
 from paneproof.lint.evidence import add_remedies, check_pending
 from paneproof.lint.files import Found, Tree, closed_pane_of, dispatch_folder_of, identify, state_of
-from paneproof.lint.receipts import History, ReceiptChecks, UnnamedArchives
+from paneproof.lint.receipts import History
 from paneproof.lint.report import Section
 from paneproof.lint.state import LintedState
 
@@ -53,7 +53,7 @@ class _Run:
     def choose_state(self, path: str) -> History:
         history = self._state(self.tree.canonical(path))
         if not (state := history.state).exists:
-            state.section.refuse(rules.FILE_UNREADABLE, f"{path} does not exist.")
+            state.section.add([Refusal(rules.FILE_UNREADABLE, f"{path} does not exist.")])
             state.damaged.add("state")
         return history
 
@@ -158,10 +158,8 @@ class _Run:
     def _snapshot(self, path: str, found: Found) -> Section:
         name, state = self._folder_of(path)
         if name and state and path not in self.named:
-            row, is_moved = (
-                state.content.dispatches.get(name),
-                self.states[state.path].digest_of(name),
-            )
+            row = state.content.dispatches.get(name)
+            is_moved = self.states[state.path].digest_of(name)
             if is_moved or (row and not state.content.is_unsettled(row)):
                 return evidence.of_a_settled_dispatch(found, name)
         section = evidence.check_snapshot(found, self.tree.locate, self.endings)
@@ -176,10 +174,10 @@ class _Run:
     def check_states(self, config: str | None) -> None:
         checks = []
         for history in self.states.values():
-            state, receipts = history.state, ReceiptChecks(history.state, history.holder)
+            state = history.state
             self.sections += [state.section] if state.exists else []
             self.sections += check_pending(state, config, self.tree)
-            checks += receipts.checks() + UnnamedArchives(history).checks(receipts.archives)
+            checks += history.receipt_checks()
         self.sections += [check() for check in self.track(checks, "Receipts")]
 
 

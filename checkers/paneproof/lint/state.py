@@ -90,12 +90,12 @@ class LintedState:
             self.section.add(error.refusals)
             self.damaged.add(kind)
             return ABSENT
-        self.section.prove_unless(fits(kind), [])
+        self.section.prove_unless(fits(kind))
         return document
 
     def _check_binding(self, supervision: Supervision) -> None:
         if os.path.isabs(self.path):
-            self.section.prove_unless(_BOUND, filter(None, [supervision.moved()]))
+            self.section.prove_unless(_BOUND, supervision.moved())
         else:
             self.section.skip("the state is not under --root", _BOUND)
 

@@ -1,6 +1,6 @@
 """Checkers of the origin: which shell launched Codex, and what has become of those two."""
 
-from paneproof.checks.processes import describe, replaced_root
+from paneproof.checks.processes import describe
 from paneproof.core import rules
 from paneproof.core.model import (
     File,
@@ -15,7 +15,7 @@ from paneproof.core.model import (
 )
 from paneproof.core.verdict import Answer, Place, Proved, Refusal, proves
 from paneproof.dispatch.checks.evidence import FailedStart, OriginArchive, SavedProcess, Verified
-from paneproof.dispatch.checks.shared import Trace, not_gone, survivor, traces_of
+from paneproof.dispatch.checks.shared import Trace, not_gone, replaced_root, survivor, traces_of
 
 
 @proves("The shell that launched Codex is on record")
@@ -117,11 +117,8 @@ def shell_is_original(look: Look, evidence: FailedStart) -> Answer:
 
 
 def _recorded_shells(evidence: FailedStart) -> list[Root]:
-    return [
-        each.shell
-        for each in (evidence.origin, evidence.attestation, evidence.outcome)
-        if each and each.shell
-    ]
+    witnesses = evidence.origin, evidence.attestation, evidence.outcome
+    return [each.shell for each in witnesses if each and each.shell]
 
 
 def _started_after_snapshot(process: Process, evidence: FailedStart) -> bool:
@@ -164,7 +161,10 @@ def pane_is_gone(look: Vacancy, evidence: FailedStart) -> Answer:
 
 
 def remains_of(look: Observation, shell: Root | None, worker: Trace | None) -> Refusal | None:
-    """After a restart the pane's id may name a new pane. Ours is gone if its shell is."""
+    """Refuse to give a dispatch up while its pane or its worker can still be running.
+
+    After a restart the pane's id may name a new pane. Ours is gone if its shell is.
+    """
     if isinstance(look.processes, Unknown):
         return Refusal(rules.PROCESSES_UNKNOWN, look.processes.reason)
     still_open = Refusal(rules.PANE_STILL_THERE, f"Pane {look.subject.pane_id} is still open.")

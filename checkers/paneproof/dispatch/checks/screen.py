@@ -10,7 +10,7 @@ from functools import lru_cache
 from paneproof.agents.codex.failure import FLAT_HEADING, Failure, Lack, read_failure
 from paneproof.checks.pane import visible_text
 from paneproof.core import rules
-from paneproof.core.model import Absent, File, Look, Screen, Terminal, Unknown
+from paneproof.core.model import Absent, File, Look, Screen, Unknown
 from paneproof.core.text import quoted
 from paneproof.core.verdict import Answer, Place, Proved, Refusal, proves
 from paneproof.dispatch.checks.evidence import FailedStart
@@ -120,11 +120,9 @@ def no_key_was_read(look: Look, evidence: FailedStart) -> Answer:
 
 def _mark_stands(look: Look, evidence: FailedStart) -> bool:
     """In line mode no process reads a half-typed line, so the mark says nothing of one."""
-    terminal = look.terminal
-    is_sure = (
-        isinstance(terminal, Terminal) and not terminal.line_mode and evidence.mark is not None
-    )
-    return is_sure and isinstance(terminal, Terminal) and terminal.read_at == evidence.mark
+    if isinstance(look.terminal, Unknown) or look.terminal.line_mode:
+        return False
+    return evidence.mark is not None and look.terminal.read_at == evidence.mark
 
 
 def _is_another_pane(look: Look, evidence: FailedStart) -> bool:
@@ -140,21 +138,21 @@ def screen_is_the_snapshots(look: Look, evidence: FailedStart) -> Answer:
         return None
     if _is_another_pane(look, evidence):
         return None
-    unkeyed = _mark_stands(look, evidence)  # Then the prompt may redraw itself as it likes.
-    if unkeyed and _prompt_covers_the_end(saved, text):
+    is_untouched = _mark_stands(look, evidence)  # Then the prompt may redraw itself as it likes.
+    if is_untouched and _prompt_covers_the_end(saved, text):
         return Proved(screen_sha256=saved.digest)
     live = read_failure(text)
     if not isinstance(live, Failure):
         message = "The pane no longer shows the whole failure."
         return Refusal(rules.SCREEN_CHANGED, message, Place(path))
-    if difference := _first_difference(saved, live, in_the_prompt=not unkeyed):
+    if difference := _first_difference(saved, live, in_the_prompt=not is_untouched):
         line, column = saved.screen.position(difference[0])
         then = quoted(saved.screen.line_at(difference[0]))
         now = quoted(_line_without_arguments(live, difference[1]))
         message = f"Line {line} of the snapshot is {then}, and the live screen has {now}."
         return Refusal(rules.SCREEN_CHANGED, message, Place(path, line, column))
     if (
-        not unkeyed
+        not is_untouched
         and evidence.outcome
         and evidence.outcome.screen_sha256 not in (None, live.digest)
     ):
@@ -232,15 +230,12 @@ def _prompt_covers_the_end(saved: Failure, text: str) -> bool:
     if start < 0 or not _end_alike(above, live.flat[:start]):
         return False
     kept = shared_length(flat(was.text[saved.heading : saved.error_end]), live.flat[start:])
-    lost, rest = (
-        was.text[was.end(len(above) + kept) : saved.error_end],
-        text[live.end(start + kept) :],
-    )
+    lost = was.text[was.end(len(above) + kept) : saved.error_end]
+    rest = text[live.end(start + kept) :]
     # A line that stops short has been rewritten. One that ran on into an erased row has not.
     stops_short = _starts_a_line(rest) and not _starts_a_line(lost)
-    return (
-        bool(lost) and not stops_short and _lines_in(rest) <= _lines_in(was.text[saved.error_end :])
-    )
+    is_no_longer = _lines_in(rest) <= _lines_in(was.text[saved.error_end :])
+    return bool(lost) and not stops_short and is_no_longer
 
 
 def _end_alike(one: str, other: str) -> bool:

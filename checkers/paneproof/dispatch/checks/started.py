@@ -20,7 +20,6 @@ from paneproof.checks.agent import (
 )
 from paneproof.checks.occupant import agent_process
 from paneproof.checks.pane import visible_text
-from paneproof.checks.processes import replaced_root
 from paneproof.core import rules
 from paneproof.core.model import (
     Look,
@@ -44,6 +43,7 @@ from paneproof.dispatch.checks.shared import (
     no_agent_is_registered,
     not_gone,
     registered_agent,
+    replaced_root,
     traces_of,
 )
 from paneproof.screen.command_line import CommandLine, read_command_line

@@ -50,9 +50,8 @@ def add_event(state: Json, at: str, kind: str, dispatch: Json, **details: object
     events = state["recovery"]["events"]
     sequence = in_history(state, "events") + len(events) + 1
     head = {"schema_version": 1, "sequence": sequence, "at": at, "kind": kind}
-    events.append(
-        head | {"task": dispatch["task"], "details": {"dispatch": dispatch["id"], **details}}
-    )
+    details = {"dispatch": dispatch["id"], **details}
+    events.append(head | {"task": dispatch["task"], "details": details})
 
 
 def reconciliation_of(outcome: Json, at: str) -> Json:

@@ -1,7 +1,7 @@
 """Moves finished rows out of a state of our own, into its history.
 
 The segments are written first, and count only once the state lists them. The same write of the
-state drops its own rows. The files beside it are then swept of theirs. Until that is done the
+state drops its own rows. The files beside it then drop theirs. Until that is done the
 state marks the segments `unswept`, so that the next command finishes the job after a crash.
 
 No row is changed or renumbered, so every seal holds and no `apply` in flight is disturbed.
@@ -55,7 +55,7 @@ def _batches(finished: list[Json]) -> list[list[Json]]:
 
 
 def _finished(state: State) -> list[Json]:
-    """The dispatches of which nothing waits and nothing is alive, by their last event."""
+    """The dispatches that wait for nothing and have no live process, the oldest first."""
     over = [
         row
         for row in state.dispatches.values()
@@ -68,7 +68,9 @@ def _finished(state: State) -> list[Json]:
     table = processes.table(None, [trace.pid for row in over for trace in _traces(row)])
     if isinstance(table, Unknown):
         return []
-    last = {_dispatch_of(event): event["sequence"] for event in _events(state)}
+    last = {
+        _dispatch_of(event): event["sequence"] for event in state.document["recovery"]["events"]
+    }
     dead = (row for row in over if not survivor(table, _traces(row)))
     return sorted(dead, key=lambda row: last.get(row["id"], 0))
 
@@ -78,18 +80,13 @@ def _traces(row: Json) -> list[Trace]:
     return [Trace(int(each["pid"]), each["birth"]) for each in recorded if each and each["birth"]]
 
 
-def _events(state: State) -> list[Json]:
-    events: list[Json] = state.document["recovery"]["events"]
-    return events
-
-
 def _dispatch_of(event: Json) -> str:
     return str(event["details"].get("dispatch"))
 
 
 def _move(state: State, dispatches: list[list[Json]], probes: list[list[Json]]) -> None:
     document, events = state.document, defaultdict(list)
-    for event in _events(state):
+    for event in state.document["recovery"]["events"]:
         events[_dispatch_of(event)].append(event)
     listed = [_save(state, batch, events, []) for batch in dispatches]
     listed += [_save(state, [], events, batch) for batch in probes]
@@ -139,7 +136,7 @@ def _drop_moved_rows(state_path: str, document: Json) -> None:
     names, agents = set(), set()
     for entry in _unswept(document):
         del entry["unswept"]
-        with suppress(Refused):  # Lint reports the segment, and what is left of its rows stays.
+        with suppress(Refused):  # Its rows then stay where they are, and lint reports it.
             segment = load_segment(state_path, entry["sha256"])
             names |= {row["id"] for row in segment["state"]["recovery"]["dispatches"]}
             agents |= {row["agent"] for row in segment["probes"]["records"]}
