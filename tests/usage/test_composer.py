@@ -143,7 +143,9 @@ def test_a_warning_beside_the_hint_does_not_mean_that_codex_has_started():
 
 
 def transcript(kind, text, height=24):
-    return read_transcript(read(kind, text), agent := agents.usage(kind), agent.markers, height)[:2]
+    return read_transcript(
+        read(kind, text), agent := agents.usage(kind), agent.composer.markers, height
+    )[:2]
 
 
 @pytest.mark.parametrize(

@@ -267,7 +267,7 @@ class AgentPane(NewPane):
 
 
 def binding_of(pane: UnusedPane, process: Json, arguments: list[str]) -> Binding:
-    """Bind the verified process that was started in this pane. `arguments` are those of its tier."""
+    """Bind the verified process of this pane. `arguments` are those of its tier."""
     return Binding(
         subject=pane.subject,
         kind=pane.kind,
