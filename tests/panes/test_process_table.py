@@ -88,7 +88,6 @@ def test_a_kernel_that_lists_no_children_still_shows_a_detached_one(tmux, monkey
     pane = tmux.shell("(setsid sleep 600 <&- >&- 2>&-; :) &")
     job = tmux.await_process(pane, "sleep")
     monkeypatch.setattr(linux, "_lists_children", lambda: False)
-    monkeypatch.setattr(linux, "children", lambda pid: set())
     monkeypatch.setattr(processes, "_CENSUS_SECONDS", 0)
     assert f"sleep (pid {job.pid})" in tmux.pane_preserved(pane)[1]
 

@@ -62,7 +62,7 @@ def parents(pids: Collection[int]) -> dict[int, int]:
 def children(pid: int) -> set[int]:
     found: set[int] = set()
     with suppress(FileNotFoundError, ProcessLookupError, PermissionError):
-        for thread in os.listdir(f"/proc/{pid}/task"):
+        for thread in os.listdir(f"/proc/{pid}/task") if _lists_children() else ():
             with suppress(ProcessLookupError):
                 found.update(map(int, _read(pid, f"task/{thread}/children").split()))
     return found
@@ -111,7 +111,7 @@ def open_terminals(pids: Collection[int]) -> dict[int, list[str]]:
                     found.setdefault(pid, []).append(f"{name} on {os.stat(link).st_dev}")
             except PermissionError:
                 break
-            except (FileNotFoundError, ProcessLookupError):
+            except OSError:  # It is closed, or its path is too long to be a terminal's.
                 continue
     return found
 

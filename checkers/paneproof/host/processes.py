@@ -188,7 +188,7 @@ def agent_with_argument(word: str, kind: str) -> int | None:
 
 
 def children(pid: int) -> set[int]:
-    return system().children(pid).union(_inverted(_census(0).parents)[pid])
+    return system().children(pid) | _grouped(system().parents(pids()).items())[pid]
 
 
 def lineage() -> tuple[int, ...]:
@@ -261,15 +261,19 @@ def _members(roots: Sequence[int], census_seconds: float) -> dict[int, dict[int,
     if not roots:
         return {}
     host, census = system(), _census(census_seconds)
-    in_session, below = _inverted(census.sessions), _inverted(census.parents)
-    on_terminal = defaultdict(set)
-    for pid, names in census.terminals.items():
-        for name in names:
-            on_terminal[name].add(pid)
-    panes = {}
+    terminal_of = {root: names[0] for root in roots if (names := census.terminals.get(root))}
+    sessions, terminals = set(roots), set(terminal_of.values())
+    in_session = _grouped(pair for pair in census.sessions.items() if pair[1] in sessions)
+    on_terminal = _grouped(
+        (pid, name)
+        for pid, names in census.terminals.items()
+        for name in names
+        if name in terminals
+    )
+    below, panes = _grouped(census.parents.items()), {}
     for root in roots:
         session = {root, *in_session[root]}
-        users = on_terminal[(census.terminals.get(root) or [""])[0]] - {os.getpid()}
+        users = on_terminal[terminal_of.get(root)] - {os.getpid()}
         if not users <= session and (process := _status(root)):
             users.discard(process.parent)  # That is the multiplexer, with every pane below it.
         panes[root] = ties = {
@@ -277,17 +281,18 @@ def _members(roots: Sequence[int], census_seconds: float) -> dict[int, dict[int,
         }
         queue = list(ties)
         for pid in queue:
-            for child in host.children(pid).union(below[pid]):
+            for child in host.children(pid) | below[pid]:
                 if child not in ties:
                     ties[child] = _Tie(parent=pid)
                     queue.append(child)
     return panes
 
 
-def _inverted(by_pid: dict[int, int]) -> dict[int, list[int]]:
-    found = defaultdict(list)
-    for pid, value in by_pid.items():
-        found[value].append(pid)
+def _grouped(pairs: Iterable[tuple[int, object]]) -> dict[object, set[int]]:
+    """The ids of processes, by the value that is paired with each."""
+    found = defaultdict(set)
+    for pid, value in pairs:
+        found[value].add(pid)
     return found
 
 
