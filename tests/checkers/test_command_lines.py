@@ -40,7 +40,7 @@ INTERACTIVE = [
     "bash -eo pipefail -O extglob --rcfile rc",
     "bash --rcfile ''",
     "zsh -l -o vi --no-rcs --emulate sh",
-    "fish -l -C 'source venv.fish' --features=qmark-noglob",
+    "fish -l -C 'source venv.fish; cd src' --features=qmark-noglob",
     "dash -o vi",
     "tcsh -l",
     "pwsh -NoLogo",
@@ -59,6 +59,7 @@ RUNS_A_SCRIPT = [
     "fish -Cls job.fish",
     "fish --comm=make",
     "fish -cmake",
+    "fish -C 'bash --norc; make deploy'",
     "nu --commands=make",
     "pwsh -File job.ps1",
 ]

@@ -92,18 +92,22 @@ def test_lsof_is_found_outside_the_path_that_cron_gives(tmux, macos, monkeypatch
 
 def test_a_system_error_of_psutils_is_an_unreadable_process(tmux, macos, monkeypatch):
     idle, busy = tmux.shell(), tmux.shell("sleep 600 &")
-    job, cmdline = tmux.await_process(busy, "sleep"), psutil.Process.cmdline
+    job = tmux.await_process(busy, "sleep")
 
-    def failing(process):
-        if process.pid == job.pid:
-            raise SystemError("returned a result with an exception set")
-        return cmdline(process)
+    def failing_for_the_job(read):
+        def failing(process):
+            if process.pid == job.pid:
+                raise SystemError("returned a result with an exception set")
+            return read(process)
 
-    monkeypatch.setattr(psutil.Process, "cmdline", failing)
-    monkeypatch.setattr(psutil.Process, "environ", failing)
-    with pytest.raises(PermissionError):
-        processes.environment(job.pid)
-    assert tmux.sweep() == {idle.id: ("closed",), busy.id: ("preserved", "PP515")}
+        return failing
+
+    with monkeypatch.context() as patch:  # The rig reads environments as it cleans up.
+        patch.setattr(psutil.Process, "cmdline", failing_for_the_job(psutil.Process.cmdline))
+        patch.setattr(psutil.Process, "environ", failing_for_the_job(psutil.Process.environ))
+        with pytest.raises(PermissionError):
+            processes.environment(job.pid)
+        assert tmux.sweep() == {idle.id: ("closed",), busy.id: ("preserved", "PP515")}
 
 
 def test_a_hidden_environment_is_not_an_empty_one(macos, monkeypatch):

@@ -116,6 +116,26 @@ def test_a_job_that_proc_hides_keeps_its_own_pane_and_no_other(hidepid):
     assert "a process that cannot be read (pid" in results["orphan"]["refusals"][0]["message"]
 
 
+@pytest.mark.parametrize("shows_all", [True, False])
+def test_once_ids_have_wrapped_every_hidden_process_is_still_found(
+    tmp_path, monkeypatch, shows_all
+):
+    job = subprocess.Popen(["sleep", "600"])
+    (tmp_path / "user").mkdir()
+    (tmp_path / "cgroup.procs").write_text("1\n" if shows_all else "")
+    (tmp_path / "user/cgroup.procs").write_text(f"{os.getpid()}\n")
+    exists, hidden = os.path.exists, linux._Hidden()
+    ours = {f"/proc/{os.getpid()}", f"/proc/{job.pid}"}
+    monkeypatch.setattr(linux, "_CONTROL_GROUPS", str(tmp_path))
+    monkeypatch.setattr(os.path, "exists", lambda path: path not in ours and exists(path))
+    hidden._last_id = 1 << 22
+    found = hidden.beside(set())
+    job.kill()
+    job.wait()
+    # Only the trial of every id can find the job, which these groups leave out.
+    assert (os.getpid() in found, job.pid in found) == (True, not shows_all)
+
+
 def test_another_agent_is_preserved_under_its_own_name_with_its_memory(tmux):
     (gemini := tmux.server.bin / "gemini").write_text(f"#!{sys.executable}\ninput('ready')")
     gemini.chmod(0o755)

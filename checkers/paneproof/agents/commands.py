@@ -48,6 +48,9 @@ _SETS_UP = {"cd", "export", "unset", "set", "umask", "ulimit"}
 _RUNS_MORE = {"eval", "source", ".", "repeat"}  # Each of these can run any number of commands.
 # A substitution that only works out a path, as a script does to find its own folder.
 _FINDS_A_PATH = r"\$\((dirname|basename|readlink|realpath|pwd|which|command -v)\b[^\n;&|()`]*\)"
+# As in `fish -C 'bash; make'`. No process shows that such a list has not come to its end.
+_SHELL_AND_MORE = r"(?<![\w.-])(bash|zsh|fish)(?![\w./-])[^;&|\n]*[;&|\n]"
+_MAX_OPTION = 4096  # characters
 _ASSIGNMENT = r"(?s)\w+=.*"
 _MAX_SCRIPT = 1 << 17  # characters, which is all that Linux allows one argument
 _GIT_STATUS = r"(.*/)?gitstatusd(-[\w.-]+)? (.* )?-G v?\d\S*( .*)?"
@@ -97,13 +100,15 @@ def read_command(
         return Command(sha256, Role.SLEEPER)
     if _is_launcher(words) or _is_shim(words, read_script):
         return Command(sha256, Role.LAUNCHER)
-    if "gitstatusd" in words[0] and re.fullmatch(_GIT_STATUS, " ".join(words)[:4096]):
+    if "gitstatusd" in words[0] and re.fullmatch(_GIT_STATUS, " ".join(words)[:_MAX_OPTION]):
         return Command(sha256, Role.GIT_STATUS)
     return Command(sha256, agent=_other_agent(words))
 
 
 def _is_interactive_shell(argv: Sequence[str]) -> bool:
-    return _operands_of_a_shell(argv) == []
+    if _operands_of_a_shell(argv) != []:
+        return False
+    return not any(re.search(_SHELL_AND_MORE, word[:_MAX_OPTION]) for word in argv[1:])
 
 
 def _operands_of_a_shell(argv: Sequence[str]) -> list[str] | None:

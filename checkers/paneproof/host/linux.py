@@ -19,6 +19,7 @@ _STATES = {b"R": "running", b"S": "sleeping", b"D": "disk-sleep", b"T": "stopped
 _STATE, _PARENT, _GROUP, _SESSION, _FOREGROUND, _THREADS, _START, _PAGES = 0, 1, 2, 3, 5, 17, 19, 21
 _NAME_LENGTH = 15  # The kernel cuts a longer name.
 _PTS = "/dev/pts/"
+_CONTROL_GROUPS = "/sys/fs/cgroup"
 
 
 def pids() -> set[int]:
@@ -154,7 +155,23 @@ class _Hidden:
         may_have_wrapped = last_id < self._last_id or forks - self._forks > limit // 2
         first = max(1, self._last_id - self._OVERLAP)
         self._forks, self._last_id = forks, last_id
-        return range(1, limit) if may_have_wrapped else range(first, last_id + 1)
+        if may_have_wrapped:
+            return _in_control_groups() or range(1, limit)
+        return range(first, last_id + 1)
+
+
+def _in_control_groups() -> set[int] | None:
+    """Every process, if the control groups show them all. Trying four million ids takes seconds."""
+    found: set[int] = set()
+    unread: list[OSError] = []
+    for group, _, _ in os.walk(_CONTROL_GROUPS, onerror=unread.append):
+        try:
+            with open(f"{group}/cgroup.procs", "rb") as listed:
+                found.update(map(int, listed.read().split()))
+        except OSError as error:
+            unread.append(error)
+    is_whole = {1, os.getpid()} <= found and not any(isinstance(e, PermissionError) for e in unread)
+    return found if is_whole else None
 
 
 _HIDDEN = _Hidden()
