@@ -47,27 +47,17 @@ _VERBS = {"npm exec", "uv run", "uv tool", "go run", "dotnet run"}  # So do thes
 _SETS_UP = {"cd", "export", "unset", "set", "umask", "ulimit"}
 _RUNS_MORE = {"eval", "source", ".", "repeat"}  # Each of these can run any number of commands.
 # A substitution that only works out a path, as a script does to find its own folder.
-_FINDS_A_PATH = r"\$\((dirname|basename|readlink|realpath|pwd|which|command -v)\b[^\n;&|()`]*\)"
+_FINDS_A_PATH = r"\$\((dirname|basename|readlink|realpath|pwd|which|command -v)( [^\n;&|()`]*)?\)"
 # As in `fish -C 'bash; make'`. No process shows that such a list has not come to its end.
 _SHELL_AND_MORE = r"(?<![\w.-])(bash|zsh|fish)(?![\w./-])[^;&|\n]*[;&|\n]"
 _MAX_OPTION = 4096  # characters
 _ASSIGNMENT = r"(?s)\w+=.*"
 _MAX_SCRIPT = 1 << 17  # characters, which is all that Linux allows one argument
 _GIT_STATUS = r"(.*/)?gitstatusd(-[\w.-]+)? (.* )?-G v?\d\S*( .*)?"
-
-
 # Agents that cannot be proved at rest from outside. They are only named.
-OTHER_AGENTS = {"aider", "amp", "auggie", "cline", "codebuff", "crush", "cursor-agent", "droid"}
-OTHER_AGENTS |= {
-    "gemini",
-    "goose",
-    "kilocode",
-    "kimi",
-    "kiro-cli",
-    "openhands",
-    "pi",
-    "qwen",
-    "vibe",
+OTHER_AGENTS = {
+    *("aider", "amp", "auggie", "cline", "codebuff", "crush", "cursor-agent", "droid", "gemini"),
+    *("goose", "kilocode", "kimi", "kiro-cli", "openhands", "pi", "qwen", "vibe"),
 }
 # The folders of those that are also started by the path of a script with another name.
 _AGENT_FOLDERS = {

@@ -1,4 +1,4 @@
-"""Checkers of the process table. A close can kill the root's whole POSIX session."""
+"""Checkers of the process table: the occupant is known, and all else in the pane only helps it."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ from paneproof.checks.occupant import (
     sort_of,
 )
 from paneproof.core import rules
-from paneproof.core.model import Look, Process, Role, Root, Stream, Unknown, family
+from paneproof.core.model import Look, Process, Role, Stream, Unknown, family
 from paneproof.core.text import inert
 from paneproof.core.verdict import Answer, Proved, Refusal, proves
 
@@ -42,16 +42,6 @@ def processes_are_known(look: Look) -> Answer:
     return Proved(shell_pid=look.root.pid)
 
 
-@proves("The pane's root process is an interactive shell")
-def root_is_a_shell(look: Look) -> Answer:
-    if not (root := look.root_process):
-        return None
-    if root.command.role is not Role.SHELL:
-        message = f"The pane's root process, {describe([root])}, is not an idle shell."
-        return Refusal(rules.NOT_A_SHELL, message)
-    return Proved(name=root.name)
-
-
 @proves("The shell is alone in the foreground")
 def shell_is_alone_in_foreground(look: Look) -> Answer:
     if not (look.root and look.pane.foreground_group):
@@ -69,19 +59,6 @@ def is_bare_shell(look: Look) -> bool:
         return False
     # Under bash, gitstatusd stays in the shell's own process group.
     return {each.pid for each in foreground} - prompt_helpers(look.at_stake, root) == {root.pid}
-
-
-def replaced_root(live: Root, recorded: Root) -> Refusal | None:
-    """Refuse unless the live root process is the recorded one."""
-    for name, now, then in (
-        ("pid", live.pid, recorded.pid),
-        ("start time", live.birth, recorded.birth),
-        ("terminal", live.terminal_id, recorded.terminal_id),
-    ):
-        if now != then:
-            message = f"The pane's shell has the {name} {now}, not {then}."
-            return Refusal(rules.SHELL_REPLACED, message)
-    return None
 
 
 def describe(processes: Sequence[Process]) -> str:
@@ -174,7 +151,7 @@ def _is_a_worker(process: Process, server: Process, called_at: float | None) -> 
 
 
 def _is_a_fresh_fork(child: Process, agent: Process) -> bool:
-    """It has not left the agent's process group or its command line, as any job of its does."""
+    """A fork that has not yet started its program still has the agent's group and command line."""
     return (child.command, child.group) == (agent.command, agent.group)
 
 
