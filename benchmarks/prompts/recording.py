@@ -6,16 +6,21 @@ command) or `used` (a line was submitted after the agent's failure).
 
 import contextlib
 import os
+import random
+import re
 import shlex
 import subprocess
 import tempfile
 import termios
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from terminals import Herdr, Tmux
 from themes import Theme
+
+from paneproof.screen.escapes import strip
+from paneproof.screen.flat import width
 
 _ERASE, _INTERRUPT = "\x05\x15", "\x03"  # Ctrl-E and Ctrl-U; Ctrl-C
 _PASTE = "\x1b[200~{}\x1b[201~"
@@ -45,6 +50,52 @@ printf 'prompt_hash={"0" * 64}. Go.\\n\\n'
 echo 'Error: account/read failed: account/read failed: timed out (code -32603)'
 exit 1
 """
+# Ordinary commands with coloured or untidy output. Held-out themes get others than the rest.
+_OUTPUT = {
+    "tuning": [
+        "git status -sb",
+        "git status",
+        "git diff",
+        "git log --oneline --decorate --graph",
+        "grep --color -n tax total.py",
+        "ls --color -lF ..",
+        "git branch -vv",
+        "cat NOTES.md",
+    ],
+    "held-out": [
+        "git log --stat",
+        "git show",
+        "git diff --word-diff",
+        "git grep -n -i -e total -e make",
+        "git stash -u -q; git stash pop",
+        "git blame --color-lines total.py",
+        "diff --color -u NOTES.md total.py",
+        "ls --color -F /",
+        "grep --color -r -h . NOTES.md",
+        "python3 total.py",
+    ],
+}
+_PROJECT = {
+    "total.py": """\
+def total(prices, tax=0.2):
+    # Don't round before the tax is in (or cents go missing).
+    if tax > 1 or tax < 0:
+        raise ValueError(
+            f"a tax of {tax:.0%} can't be right"
+        )
+    return sum(prices) * (1 + tax)
+
+
+print(total([3, 4], tax=20))
+""",
+    "NOTES.md": """\
+# Notes
+> It's a total, not a `sum`.
+
+    $ make test
+    50% done (2 of 4
+""",
+}
 _STARTUP = {"bash": ".bashrc", "zsh": ".zshrc", "fish": ".config/fish/config.fish"}
 _ASK = {
     "bash": ["read -e", "read -e -p 'Name: '", "read -e -p '> '"],
@@ -93,10 +144,21 @@ class Shell:
 
     def try_typing(self, state: str) -> None:
         self.keep(state, "empty")
-        for name, keys in _TYPED.items():
-            self.press(keys)
-            self.keep(f"{state}: {name}", "typed")
-            self.press(_ERASE)
+        for name in _TYPED:
+            self.type_and_erase(state, name)
+
+    def type_and_erase(self, state: str, name: str) -> None:
+        self.press(_TYPED[name])
+        self.keep(f"{state}: {name}", "typed")
+        self.press(_ERASE)
+
+    @property
+    def room(self) -> int:
+        """How many characters fit on the row of an empty prompt."""
+        if cursor := self._now["cursor"]:
+            return self._server.columns - cursor[0]
+        row = strip(self._now["screen"]).rstrip("\n").rpartition("\n")[2]
+        return self._server.columns - width(re.sub(r"(?<=\S )  +.*", "", row))
 
     def _is_editing(self) -> bool:
         try:
@@ -109,8 +171,41 @@ class Shell:
             os.close(terminal)
 
 
-def record(server: Tmux | Herdr, theme: Theme) -> list[dict]:
-    """Raises `Stuck`."""
+def record_output(server: Tmux | Herdr, theme: Theme) -> list[dict]:
+    """The prompt after ordinary commands, and what can be typed there. Raises `Stuck`."""
+    commands = _OUTPUT["held-out" if theme.group == "held-out" else "tuning"]
+    chance = random.Random(theme.label)
+    unfinished = ["echo 'one", "echo one |", _PASTE.format('echo "one\rtwo\rthree')]
+    with _shell(server, theme, _PROJECT) as shell:
+        for number, command in enumerate(commands):
+            if number == len(commands) // 2:  # Many prompts end otherwise in a clean repository.
+                shell.run("git add -A; git commit -qm 'Add the tax'; clear")
+            shell.run(command)
+            shell.keep(f"after {command}", "empty")
+            for name in chance.sample(sorted(_TYPED), 2):
+                shell.type_and_erase(f"after {command}", name)
+            if number % 3 == 1:
+                shell.run(keys := unfinished[number // 3])
+                shell.keep(f"after {command}: {keys!r}", "reading")
+                shell.press(_INTERRUPT, quiet=1)
+        shell.run("echo 'one")
+        shell.run("two'")
+        shell.keep("after a command of two rows", "empty")
+        shell.run("echo 'three")
+        shell.keep("in a second command of two rows", "reading")
+        shell.press(_INTERRUPT, quiet=1)
+        shell.press("true ".ljust(shell.room, "x"))
+        shell.keep("a full row", "typed")
+        shell.press("$ ")
+        shell.keep("a full row and a sign", "typed")
+        shell.press("\x7f\x7f")
+        shell.run("")
+        shell.keep("after a full row", "empty")
+    return shell.screens
+
+
+def record_typing(server: Tmux | Herdr, theme: Theme) -> list[dict]:
+    """Many inputs, other readers of a line, and a failed agent. Raises `Stuck`."""
     with _shell(server, theme) as shell:
         _ordinary_use(shell)
         _other_readers(shell, theme.shell)
@@ -163,8 +258,8 @@ def _other_readers(shell: Shell, name: str) -> None:
 
 
 @contextlib.contextmanager
-def _shell(server: Tmux | Herdr, theme: Theme) -> Iterator[Shell]:
-    """A shell with a home of its own, in a git repository that has a changed file."""
+def _shell(server: Tmux | Herdr, theme: Theme, files: Mapping[str, str] = {}) -> Iterator[Shell]:
+    """A shell with a home of its own, in a git repository in which each file has changed."""
     with tempfile.TemporaryDirectory(prefix="pp-", ignore_cleanup_errors=True) as folder:
         home = Path(folder)
         for name in ("project", "notes", "bin", ".cache", ".config/fish"):
@@ -176,12 +271,15 @@ def _shell(server: Tmux | Herdr, theme: Theme) -> Iterator[Shell]:
         (home / "bin/codex").chmod(0o755)
         (home / "start").write_text(
             f'export HOME={shlex.quote(folder)}\nexport PATH="$HOME/bin:$PATH"\n'
+            "export GIT_PAGER=cat\n"
             f"tty > ~/.tty\nSHELL={theme.shell} exec {theme.shell}\n"
         )
+        (home / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.invalid\n")
+        for name, text in {"a": "", **files}.items():
+            (home / "project" / name).write_text(text)
         subprocess.run(
-            "git init -qb main && touch a && git add a"
-            " && git -c user.name=Test -c user.email=test@example.invalid commit -qm Begin"
-            " && echo changed > a",
+            "git init -qb main && git add . && git commit -qm Begin"
+            " && for each in *; do echo '# changed' >> $each; done",
             shell=True,
             check=True,
             cwd=home / "project",

@@ -1,36 +1,45 @@
 """How well the reader of command lines does under real prompt themes, in real shells.
 
     python benchmarks/prompts/run.py tuning --cache DIR --oh-my-zsh DIR --oh-my-bash DIR \\
-        --powerlevel10k DIR --starship PROGRAM --fish-prompts DIR
+        --powerlevel10k DIR --starship PROGRAM --fish-prompts DIR \\
+        --zsh-prompts DIR --prezto DIR
 
 Fetch the themes yourself. They are programs, and some use the network, so run this offline. It
 needs tmux, bash, zsh, fish, git, and Debian's zsh-syntax-highlighting and zsh-autosuggestions.
 It measures Herdr too if PANEPROOF_TEST_HERDR names it. Both servers are private.
 
-Change the reader against `tuning` and `common` alone. `held-out` is the other half of the themes,
-and its figure is blind only as long as nobody has looked at its screens.
+`--part typing` tries many inputs at each prompt. `--part output` reads the prompt after ordinary
+commands with coloured output, in panes of several widths.
+
+Change the reader against `tuning` and `common` alone. `held-out` has other themes, commands and
+widths, and its figure is blind only as long as nobody has looked at its screens.
 """
 
 import argparse
 import contextlib
 import json
 import os
+import random
 import sys
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 from time import perf_counter
 
-from recording import Stuck, record
+from recording import Stuck, record_output, record_typing
 from terminals import Herdr, Tmux
 from themes import Theme, find_themes
 
-from paneproof.screen.command_line import Cursor, read_command_line
+from paneproof.core.model import Cursor
+from paneproof.screen.command_line import read_command_line
 from paneproof.screen.escapes import strip
 from paneproof.screen.launch_line import find_launch, find_second_prompt
+
+_PARTS = {"typing": record_typing, "output": record_output}
+_WIDTHS = {"common": (100, 64), "tuning": (100, 64), "held-out": (80, 132, 51)}
 
 
 def main() -> None:
@@ -39,25 +48,39 @@ def main() -> None:
     )
     parser.add_argument("group", choices=["common", "tuning", "held-out"])
     parser.add_argument("--cache", type=Path, required=True, help="keeps the recorded screens")
-    for option in ("oh-my-zsh", "oh-my-bash", "powerlevel10k", "starship", "fish-prompts"):
+    parser.add_argument("--part", choices=_PARTS, default="typing")
+    parser.add_argument("--sample", type=int, help="take only so many set-ups of each collection")
+    collections = ("oh-my-zsh", "oh-my-bash", "powerlevel10k", "starship", "prezto")
+    for option in (*collections, "fish-prompts", "zsh-prompts"):
         parser.add_argument(f"--{option}", type=Path)
     parser.add_argument("--jobs", type=int, default=8, help="shells to record at once")
     parser.add_argument("--misses", action="store_true", help="list each screen that was misread")
     options = parser.parse_args()
     themes = [theme for theme in find_themes(options) if theme.group == options.group]
-    options.cache.mkdir(parents=True, exist_ok=True)
-    with servers() as running, ThreadPoolExecutor(options.jobs) as pool:
-        recordings = {
-            (name, theme.label): pool.submit(recording, options.cache / name, server, theme)
-            for theme in themes
-            for name, server in running.items()
-        }
+    themes = sample(themes, options.sample) if options.sample else themes
+    widths = _WIDTHS[options.group] if options.part == "output" else (100,)
+    recordings = {}
+    with contextlib.ExitStack() as stack:
+        running = [stack.enter_context(servers(columns)) for columns in widths]
+        pool = stack.enter_context(ThreadPoolExecutor(options.jobs))
+        for theme in themes:
+            for name, server in random.Random(theme.label).choice(running).items():
+                cache, record = options.cache / options.part / name, _PARTS[options.part]
+                recordings[name, theme.label] = pool.submit(recording, cache, record, server, theme)
     print(f"{len({theme[:2] for theme in themes})} themes in {len(themes)} set-ups")
     report({key: future.result() for key, future in recordings.items()}, options.misses)
 
 
+def sample(themes: list[Theme], size: int) -> list[Theme]:
+    """The same ones at each run, drawn by lot so that nobody picks them."""
+    families = defaultdict(list)
+    for theme in sorted(themes, key=lambda each: random.Random(f"lot {each.label}").random()):
+        families[theme.family].append(theme)
+    return [theme for family in families.values() for theme in family[:size]]
+
+
 @contextlib.contextmanager
-def servers() -> Iterator[dict[str, Tmux | Herdr]]:
+def servers(columns: int) -> Iterator[dict[str, Tmux | Herdr]]:
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pp-")))
         start = folder / "start"
@@ -65,15 +88,15 @@ def servers() -> Iterator[dict[str, Tmux | Herdr]]:
         start.chmod(0o755)
         env = {"PATH": os.environ["PATH"], "HOME": str(folder), "LANG": "C.UTF-8"}
         env |= {"USER": os.environ.get("USER", "user"), "SHELL": "/bin/sh"}
-        running: dict[str, Tmux | Herdr] = {"tmux": Tmux(folder, env, start)}
+        running: dict[str, Tmux | Herdr] = {"tmux": Tmux(folder, env, start, columns)}
         stack.callback(running["tmux"].stop)
         if program := os.environ.get("PANEPROOF_TEST_HERDR"):
-            running["herdr"] = Herdr(folder, env, start, program)
+            running["herdr"] = Herdr(folder, env, start, columns, program)
             stack.callback(running["herdr"].stop)
         yield running
 
 
-def recording(cache: Path, server: Tmux | Herdr, theme: Theme) -> list[dict]:
+def recording(cache: Path, record: Callable, server: Tmux | Herdr, theme: Theme) -> list[dict]:
     """The theme's screens, from the cache if it has them."""
     path = cache / f"{theme.label}.json"
     if not path.exists():
@@ -82,7 +105,7 @@ def recording(cache: Path, server: Tmux | Herdr, theme: Theme) -> list[dict]:
         except Stuck as error:
             print(f"Left out: {theme.label} on {cache.name}, {error}.", file=sys.stderr)
             return []
-        cache.mkdir(exist_ok=True)
+        cache.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(screens))
     return json.loads(path.read_text())
 

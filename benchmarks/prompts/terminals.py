@@ -7,19 +7,20 @@ import subprocess
 import time
 from pathlib import Path
 
-COLUMNS, ROWS = 100, 30
+ROWS = 30
+_SIDEBAR = 27  # the columns that Herdr keeps for itself
 
 
 class Tmux:
     """Its panes run `start`, which finds the shell to run from the pane's folder."""
 
-    def __init__(self, folder: Path, env: dict[str, str], start: Path) -> None:
+    def __init__(self, folder: Path, env: dict[str, str], start: Path, columns: int) -> None:
         self._command = ["tmux", "-u", "-f", "/dev/null", "-S", str(folder / "tmux.sock")]
-        self._env, self._start = env, start
+        self._env, self._start, self.columns = env, start, columns
         self._run("new-session", "-d", "cat", ";", "set", "-g", "default-terminal", "tmux-256color")
 
     def open(self, folder: Path) -> str:
-        size = ["-x", str(COLUMNS), "-y", str(ROWS)]
+        size = ["-x", str(self.columns), "-y", str(ROWS)]
         where = ["-c", str(folder), str(self._start)]
         return self._run("new-session", "-dP", "-F", "#{pane_id}", *size, *where).strip()
 
@@ -31,7 +32,7 @@ class Tmux:
         answer = self._run(*ask, ";", "capture-pane", "-p", "-e", "-J", "-S", "-", "-t", pane)
         place, _, screen = answer.partition("\n")
         column, row = map(int, place.split())
-        return {"screen": screen, "cursor": [column, ROWS - 1 - row, COLUMNS]}
+        return {"screen": screen, "cursor": [column, ROWS - 1 - row, self.columns]}
 
     def saved(self, pane: str) -> str:
         """The screen with no styles, no trailing spaces, and its rows as they were wrapped."""
@@ -50,13 +51,15 @@ class Tmux:
 class Herdr:
     """The same for Herdr, which gives no cursor."""
 
-    def __init__(self, folder: Path, env: dict[str, str], start: Path, program: str) -> None:
-        self._socket = str(folder / "herdr.sock")
+    def __init__(
+        self, folder: Path, env: dict[str, str], start: Path, columns: int, program: str
+    ) -> None:
+        self._socket, self.columns = str(folder / "herdr.sock"), columns
         config = Path(env["HOME"], ".config/herdr/config.toml")
         config.parent.mkdir(parents=True)
         config.write_text(
             "onboarding = false\n[update]\nversion_check = false\nmanifest_check = false\n"
-            f"[server]\nheadless_cols = {COLUMNS + 30}\nheadless_rows = {ROWS}\n"
+            f"[server]\nheadless_cols = {columns + _SIDEBAR}\nheadless_rows = {ROWS}\n"
         )
         self._server = subprocess.Popen(
             [program, "server"],

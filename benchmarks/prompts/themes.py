@@ -1,4 +1,4 @@
-"""The prompts that prompts.py tries, and how to start a shell with each."""
+"""The prompts that run.py tries, and how to start a shell with each."""
 
 import argparse
 import hashlib
@@ -45,8 +45,10 @@ class Theme(NamedTuple):
     @property
     def group(self) -> str:
         """Collections are halved by a hash of the name, so nobody picks what is held out."""
-        if self.family in ("plain", "powerlevel10k"):
+        if self.family in ("plain", "powerlevel10k") or self.name == "robbyrussell":
             return "common"
+        if self.family in ("zsh", "prezto"):  # The reader was never changed to suit these.
+            return "held-out"
         digest = hashlib.sha256(f"{self.family}/{self.name}".encode()).digest()
         return "held-out" if digest[0] % 2 else "tuning"
 
@@ -68,6 +70,8 @@ def _without_plugins(folders: argparse.Namespace) -> Iterator[Theme]:
         (folders.powerlevel10k, _powerlevel10k),
         (folders.starship, _starship),
         (folders.fish_prompts, _fish),
+        (folders.zsh_prompts, _zsh),
+        (folders.prezto, _prezto),
     ]:
         if family:
             yield from find(family.resolve())
@@ -125,6 +129,29 @@ def _starship(program: Path) -> Iterator[Theme]:
         for shell in ("bash", "zsh"):
             yield Theme("starship", name, shell, f'{preset}eval "$({run} init {shell})"')
         yield Theme("starship", name, "fish", f"{preset}{run} init fish | source")
+
+
+def _zsh(folder: Path) -> Iterator[Theme]:
+    for name in _prompt_functions(folder):
+        if name not in ("default", "off", "restore"):
+            yield Theme("zsh", name, "zsh", f"autoload -U promptinit; promptinit; prompt {name}")
+
+
+def _prezto(folder: Path) -> Iterator[Theme]:
+    for name in _prompt_functions(folder / "modules/prompt/functions"):
+        startup = f"""
+            zstyle ':prezto:*:*' color yes
+            zstyle ':prezto:load' pmodule environment editor spectrum git prompt
+            zstyle ':prezto:module:editor' key-bindings emacs
+            zstyle ':prezto:module:prompt' theme {name}
+            source {_quoted(folder)}/init.zsh"""
+        yield Theme("prezto", name, "zsh", startup)
+
+
+def _prompt_functions(folder: Path) -> list[str]:
+    """The themes for zsh's `prompt` command. A link to a missing submodule is left out."""
+    paths = filter(Path.exists, folder.glob("prompt_*_setup"))
+    return sorted(path.name.removeprefix("prompt_").removesuffix("_setup") for path in paths)
 
 
 def _fish(folder: Path) -> Iterator[Theme]:
