@@ -8,6 +8,8 @@ import pytest
 
 from paneproof.core.model import Cursor
 from paneproof.screen.command_line import CommandLine, read_command_line
+from paneproof.screen.escapes import strip
+from paneproof.screen.flat import width
 from paneproof.screen.launch_line import find_launch
 
 EMPTY, TYPED, UNCLEAR = CommandLine.EMPTY, CommandLine.TYPED, CommandLine.UNCLEAR
@@ -192,3 +194,60 @@ def test_only_the_tail_is_read():
 @pytest.mark.parametrize("piece", ["$ ", " x", "❯ ", "%" + " " * 12])
 def test_a_huge_line_is_not_empty(piece, size):
     assert read_command_line("$ " + piece * (size // len(piece)) + "$ ") is not EMPTY
+
+
+CLEAN_ARROW = f"{ARROW}\x1b[1;34mgit:(\x1b[31mmain\x1b[34m)\x1b[0m "
+CHEVRON = "\x1b[32m❯\x1b[0m "
+OUTPUT = [
+    "## \x1b[32mmain\x1b[0m\n",
+    '  (use "git add <file>..." to update what will be committed)\n\t\x1b[31mmodified: a\x1b[0m\n',
+    "\x1b[32m3\x1b[36m:\x1b[0m    if \x1b[1;31mtax\x1b[0m > max(\n\x1b[32m9\x1b[0m: done\n",
+    "# Don't round\n    return (\n",
+    "\x1b[32m" + "=" * 80 + "\x1b[0m\n",
+]
+
+
+@pytest.mark.parametrize("output", OUTPUT)
+@pytest.mark.parametrize("prompt", [CLEAN_ARROW, CHEVRON, DEBIAN])
+def test_output_is_no_unfinished_command(prompt, output):
+    screen = f"{prompt}git status\n{output * 20}{prompt}"
+    assert read_command_line(screen) is EMPTY
+    assert read_command_line(screen, Cursor(width(strip(prompt)), 0, 80)) is EMPTY
+    assert read_command_line(screen + "make") is TYPED
+
+
+@pytest.mark.parametrize("opening", ["echo 'one", "cat <<END\none\ntwo"], ids=["typed", "pasted"])
+@pytest.mark.parametrize("second", ["> ", "quote> ", "\x1b[90m∙\x1b[0m ", "\x1b[90m.\x1b[0m "])
+def test_a_continuation_prompt_does_not_become_the_main_one_by_use(second, opening):
+    finished = f"{CHEVRON}echo 'a\n{second}b'\na\nb\n{CHEVRON}ls -A\n.env\na.py\n.git\n"
+    assert read_command_line(finished + CHEVRON) is EMPTY
+    assert read_command_line(f"{finished}{CHEVRON}{opening}\n{second}") is not EMPTY
+
+
+@pytest.mark.parametrize("joint", ["", "\n"], ids=["joined by tmux", "broken by the shell"])
+@pytest.mark.parametrize(
+    ("prompt", "last_row", "is_empty"),
+    [
+        (DEBIAN, DEBIAN, True),
+        (CHEVRON, CHEVRON, True),
+        ("ann@box:~$ ", "ann@box:/tmp$ ", True),
+        (DEBIAN, "ann@box:~/src$ ", False),
+        ("ann@box:~$ ", "ann@box:~$ ls", False),
+        ("ann@box:~$ ", "foo$ ", False),
+        ("$ ", "$ ", False),
+    ],
+)
+def test_the_row_after_a_command_that_fills_its_own(prompt, last_row, is_empty, joint):
+    command = prompt + "true ".ljust(40 - len(strip(prompt)), "x")
+    cursor = Cursor(len(strip(last_row)), 0, 40)
+    assert (read_command_line(command + joint + last_row, cursor) is EMPTY) == is_empty
+
+
+def test_a_dollar_that_fish_marks_as_an_error_is_input():
+    typed = "\x1b[34mgrep\x1b[0m \x1b[36mend\x1b[91m$\x1b[0m "
+    assert read_command_line(f"\x1b[1;33m~/src≻\x1b[0m {typed}") is not EMPTY
+
+
+def test_a_c1_character_is_not_seen():
+    assert read_command_line("a\x85b\n\x9c$ ") is EMPTY
+    assert read_command_line("$ \x9b31m") is not EMPTY

@@ -13,7 +13,15 @@ from paneproof.screen.escapes import UnknownEscape
 from paneproof.screen.input_row import find_input_row
 from paneproof.screen.launch_line import SIGILS, LaunchLine, is_wrapped, likeness
 from paneproof.screen.styles import PLAIN, Line
-from paneproof.screen.words import NAME, input_starts, is_typeable, words_of
+from paneproof.screen.words import (
+    NAME,
+    first_word,
+    input_starts,
+    is_typeable,
+    shows_input,
+    start_alike,
+    words_of,
+)
 
 # An option, an address, a pipe or the code of a key.
 _COMMAND_SYNTAX = re.compile(r" --?[A-Za-z]|://|[a-z]\|[a-z]|\[[A-D]\b|;\d+[~A-Z]")
@@ -34,6 +42,7 @@ _OPEN = re.compile(
     """,
     re.VERBOSE,
 )
+_NEARBY_LINES = 32  # how far above a prompt the command that it continues is looked for
 
 
 class CommandLine(Enum):
@@ -73,7 +82,7 @@ def _by_launch(line: Line, prompt: str) -> CommandLine | None:
         follows_prompt = any(start > 0 for start in input_starts(line))
         if (lost_its_sigil or follows_prompt) and not words[-1].ends_in_sign:
             return CommandLine.TYPED
-        is_bare = words[-1].is_plain and words[-1].text.isascii() and not _shows_input(line)
+        is_bare = words[-1].is_plain and words[-1].text.isascii() and not shows_input(line)
         return CommandLine.UNCLEAR if is_bare and not _COMMAND_SYNTAX.search(line.text) else None
     # Some prompts swap their last word after a failure.
     if rest := line.text[like.end :].split()[0 if like.has_last else 1 :]:
@@ -93,7 +102,7 @@ def _by_launch(line: Line, prompt: str) -> CommandLine | None:
 def _by_appearance(line: Line, above: list[Line]) -> CommandLine:
     """Judge the line by its signs and styles, and settle a doubt by the earlier prompts."""
     *first, last = words_of(line)
-    if _shows_input(line) or last.styles[-1].reverse:  # bash and zsh draw a paste in reverse.
+    if shows_input(line) or last.styles[-1].reverse:  # bash and zsh draw a paste in reverse.
         return CommandLine.TYPED
     if not last.may_end_prompt:
         return CommandLine.TYPED if _COMMAND_SYNTAX.search(line.text) else CommandLine.UNCLEAR
@@ -106,22 +115,12 @@ def _by_appearance(line: Line, above: list[Line]) -> CommandLine:
     return CommandLine.EMPTY
 
 
-def _shows_input(line: Line) -> bool:
-    """Whether the line is a prompt with input, and cannot be a longer prompt."""
-    words = words_of(line)
-    ends = [words[start - 1] for start in input_starts(line) if start]
-    if words[-1].may_end_prompt:
-        return any(end.is_sigil for end in ends)
-    # A greeting may have one word in colour, but it starts plain and has no sign.
-    return any(end.ends_in_sign or not words[0].is_plain for end in ends)
-
-
 def _ends_like_earlier_prompts(line: Line, above: list[Line]) -> bool:
     """Whether every earlier line that starts as this one does has its last sign too."""
     if re.search(r"(\w|\w >) *$", line.text):
         return False  # An earlier command may have begun with the same words.
     sign = line.text.split()[-1] + " "
-    alike = [each for each in [*above, line] if _start(each) == _start(line)]
+    alike = [each for each in [*above, line] if first_word(each) == first_word(line)]
     *earlier, now = (f"{each.text} ".count(sign) for each in alike)
     return bool(earlier) and min(earlier) >= now
 
@@ -137,16 +136,60 @@ def _may_continue(line: Line, above: list[Line], launch_prompt: str) -> bool:
         body -= 1
     if _MAIN_PROMPT.search(text):
         return any(map(_is_unfinished, above[body:]))
-    alike = [number for number in range(body) if _start(above[number]) == _start(line)]
-    since = alike[-1] + 1 if alike else 0
-    if any(map(_is_unfinished, above[max(0, min(since, body - 1)) :])):
+    *earlier, between = _split_at_prompts_like(line, above[:body])
+    # With nothing between them, the line above the body is such a prompt too.
+    if any(map(_is_unfinished, above[body if between else max(0, body - 1) :])):
+        return True
+    is_default = bool(_CONTINUATION_PROMPT.fullmatch(text))
+    commands = [each for each in between if _may_be_main_prompt(each, line)]
+    if not is_default and (_has_taken_a_command(line, earlier) or _closes_a_frame(line, between)):
+        # This seems to be the main prompt, so the rows above it are output.
+        return any(_is_unfinished(each) for each in between[-1:] if each in commands)
+    # A command of several rows can be pasted, so it need not start in the row just above.
+    if any(map(_is_unfinished, [*commands, *between[-1:]])):
         return True
     if text == launch_prompt or not is_typeable(text[-1]):
         return False
-    if any(map(_shows_input, above[since:body])):  # Another prompt took the last command.
+    colours = {style.colour for style in line.styles} - {""}
+    if len(colours) < 2 and any(map(shows_input, between)):  # Another prompt took the last command.
         return True
-    is_default = words_of(line)[0].is_plain or text == "read>"  # fish colours the second.
-    return bool(is_default and _CONTINUATION_PROMPT.fullmatch(text) and not alike)
+    is_plain = words_of(line)[0].is_plain or text == "read>"  # fish colours the second.
+    return is_default and is_plain and not earlier
+
+
+def _split_at_prompts_like(line: Line, above: list[Line]) -> list[list[Line]]:
+    """The last few lines before each line that starts as this one does, and then before itself."""
+    parts: list[list[Line]] = [[]]
+    for each in above:
+        if not start_alike(each, line):
+            parts[-1].append(each)
+        elif parts[-1] or len(parts) == 1:
+            parts.append([])
+    return [part[-_NEARBY_LINES:] for part in parts]
+
+
+def _has_taken_a_command(line: Line, lines_before_each: list[list[Line]]) -> bool:
+    """Whether such a prompt has stood where no other prompt was, so that it continued nothing."""
+    if len(line.text.strip()) == 1 and line.styles[0] == PLAIN and line.text[0] != "❯":
+        return False  # Output can start with this sign too.
+    return any(
+        not any(shows_input(each) or _is_unfinished(each) for each in lines)
+        for lines in lines_before_each
+    )
+
+
+def _closes_a_frame(line: Line, above: list[Line]) -> bool:
+    """Whether the line is the lower row of a framed prompt, whose upper row has no input."""
+    is_framed = above and line.text[0] in "╰└" and above[-1].text[0] in "╭┌"
+    return bool(is_framed and not shows_input(above[-1]))
+
+
+def _may_be_main_prompt(line: Line, continuation: Line) -> bool:
+    """A main prompt has a sign before its input, and has styles if its continuation has any."""
+    words, starts = words_of(line), input_starts(line)
+    prompt = words[: starts[-1]] if starts and not line.text.startswith("  ") else []
+    has_sign = any(word.ends_in_sign for word in prompt)
+    return has_sign and (set(continuation.styles) == {PLAIN} or set(line.styles) != {PLAIN})
 
 
 def _is_unfinished(line: Line) -> bool:
@@ -164,8 +207,3 @@ def _without_closed_parts(command: str) -> str:
 def _possible_commands(line: Line) -> list[str]:
     words = [word.text for word in words_of(line)]
     return [" ".join(words[start:]) for start in input_starts(line)]
-
-
-def _start(line: Line) -> str:
-    """The first word or sign of a line. Its numbers and its colour may change."""
-    return re.sub(r"\d+", "0", re.findall(r"^\s*(?:\w+|\S)", line.text)[0])

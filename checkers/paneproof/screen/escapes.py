@@ -13,7 +13,8 @@ _TOKEN = re.compile(
     | \x1b\] [^\x07\x1b\r\n]* (?:\x07|\x1b\\)       # a title or link, on one line
     | \x1b [()*+] [0-9A-Z]                          # character set
     | [\x0e\x0f]                                    # SO and SI, around tmux's line drawing
-    | (?P<other>[\x00-\x08\x0b\x0c\x10-\x1f\x7f-\x9f])
+    | [\x80-\x9f]                                   # C1, which tmux can keep as an unseen character
+    | (?P<other>[\x00-\x08\x0b\x0c\x10-\x1f\x7f])
     """,
     re.VERBOSE,
 )

@@ -2,15 +2,16 @@
 
 import re
 from bisect import bisect_left
-from itertools import accumulate
+from itertools import accumulate, takewhile
 from typing import NamedTuple
 
 from paneproof.core.model import Cursor
 from paneproof.screen.flat import width
 from paneproof.screen.launch_line import RIGHT_PROMPT_GAP
 from paneproof.screen.styles import PLAIN, Line, styled_lines
+from paneproof.screen.words import shows_input, start_alike
 
-_TAIL_LINES, _TAIL_CHARACTERS = 16, 1 << 16
+_TAIL_LINES, _TAIL_CHARACTERS = 400, 1 << 16  # No more of a screen than this is read.
 _LONGEST_PROMPT = 400
 _GAP = re.compile(r"(?<=\S) {3,}(?=\S)")
 _CLOCK_OR_ICON = re.compile(r"\[?\d+:\d|[^\w -~]")
@@ -29,15 +30,21 @@ class InputRow(NamedTuple):
 
 def find_input_row(screen: str, cursor: Cursor | None) -> InputRow | None:
     """Only the screen's tail is read. None if that is blank. Raises `UnknownEscape`."""
-    lines = styled_lines(_tail(screen))
-    filled = [number for number, line in enumerate(lines) if line.text.strip()]
-    if not filled:
+    tail = screen[-_TAIL_CHARACTERS:]
+    lines = styled_lines("\n".join(tail.split("\n")[len(tail) < len(screen) :][-_TAIL_LINES:]))
+    rows_below = -screen.endswith("\n")
+    while lines and not lines[-1].text.strip():
+        lines.pop()
+        rows_below += 1
+    if not lines:
         return None
-    *above, line = (lines[number] for number in filled)
+    if cursor:
+        lines[-1:] = _split_before_new_prompt(lines[-1], cursor)
+    *above, line = lines
     start = _prompt_start(line)
     if cursor:
-        rows_below = len(lines) - 1 - filled[-1] - screen.endswith("\n")
         end, is_whole = _end_by_cursor(line.text, cursor, cursor.rows_below - rows_below)
+        is_whole &= not _continues_full_row(line, above, cursor)
     else:
         end, is_whole = _end_by_gap(line, start, above)
     is_whole &= end - start <= _LONGEST_PROMPT
@@ -46,13 +53,30 @@ def find_input_row(screen: str, cursor: Cursor | None) -> InputRow | None:
     return InputRow(line, above, is_whole) if line.text.strip() else None
 
 
-def _tail(screen: str) -> str:
-    """The last lines, and before them some earlier lines that have styles, as prompts do."""
-    tail = screen[-_TAIL_CHARACTERS:]
-    lines = tail.split("\n")[len(tail) < len(screen) :]
-    recent = _TAIL_LINES + tail.count("\n", len(tail.rstrip()))
-    styled = [line for line in lines[:-recent] if "\x1b" in line]
-    return "\n".join(styled[-_TAIL_LINES:] + lines[-recent:])
+def _split_before_new_prompt(line: Line, cursor: Cursor) -> list[Line]:
+    """If a command exactly fills its row in bash, tmux joins the next prompt to it."""
+    columns, edge = _columns(line.text), max(cursor.width, 1)
+    start = bisect_left(columns, (columns[-1] - 1) // edge * edge)
+    command, last_row = line.part(0, start), line.part(start)
+    return [command, last_row] if _repeats_prompt(last_row, command) else [line]
+
+
+def _continues_full_row(line: Line, above: list[Line], cursor: Cursor) -> bool:
+    """zsh breaks a long command itself, so tmux does not know that its rows are one line."""
+    full_rows = takewhile(lambda row: width(row.text) == cursor.width, reversed(above))
+    return any(shows_input(row) and not _repeats_prompt(line, row) for row in full_rows)
+
+
+def _repeats_prompt(row: Line, command: Line) -> bool:
+    """Whether the row starts and ends as the command's prompt does.
+
+    One plain sign does not count, since a command can end in it too.
+    """
+    prompt = _left_part(row).text.rstrip()
+    if not (prompt and command.text.strip()) or (len(prompt) == 1 and row.styles[0] == PLAIN):
+        return False
+    ends_alike = row.styles[len(prompt) - 1] != PLAIN or f"{prompt[-1]} " in command.text
+    return start_alike(row, command) and ends_alike
 
 
 def _left_part(line: Line) -> Line:

@@ -91,6 +91,30 @@ def input_starts(line: Line) -> list[int]:
     return starts[::-1]
 
 
+def shows_input(line: Line) -> bool:
+    """Whether the line is a prompt with input, and cannot be a longer prompt."""
+    if not (words := words_of(line)):
+        return False
+    ends = [words[start - 1] for start in input_starts(line) if start]
+    if words[-1].may_end_prompt:
+        return any(end.is_sigil for end in ends)
+    # A greeting may have one word in colour, but it starts plain and has no sign.
+    return any(end.ends_in_sign or not words[0].is_plain for end in ends)
+
+
+def first_word(line: Line) -> str:
+    """The first word or sign of a line. Each number becomes 0, since a prompt's numbers change."""
+    return re.sub(r"\d+", "0", re.findall(r"^\s*(?:\w+|\S)", line.text)[0])
+
+
+def start_alike(one: Line, other: Line) -> bool:
+    """Whether two lines have the same first word, and it has a style in both or in neither."""
+    if first_word(one) != first_word(other):
+        return False
+    indent = len(one.text) - len(one.text.lstrip())
+    return (one.styles[indent] == PLAIN) == (other.styles[indent] == PLAIN)
+
+
 def _closes_prompt(word: Word) -> bool:
     """Whether the word ends in a way that input hardly ever does: `❯`, `(main)>` or a blue `$`."""
     if word.text[-1] not in "$#%>":
@@ -98,7 +122,8 @@ def _closes_prompt(word: Word) -> bool:
     if word.text.strip("$#%>"):
         if word.is_plain:
             return bool(re.fullmatch(r"(\(\w.*\)|\[\w.*\])[$#%>]", word.text))
-        return len(set(word.styles)) > 1 or not word.text[0].isalnum()
+        is_ornate = len(set(word.styles)) > 1 or not word.text[0].isalnum()
+        return is_ornate and word.styles[-1] != _FISH_ERROR
     return word.styles[0].colour in _NEVER_SIGNS and word.styles[0] != word.style_before
 
 
