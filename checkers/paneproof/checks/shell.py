@@ -39,9 +39,13 @@ def command_line_is_empty(look: Look) -> Answer:
     if not is_readable or busy_shell(look, shell):
         return None
     assert isinstance(look.screen, Screen)
-    match read_command_line(look.screen.text, look.screen.cursor):
-        case CommandLine.EMPTY:
-            return Proved()
-        case CommandLine.TYPED:
-            return Refusal(rules.TEXT_TYPED, "Text seems to be typed at its prompt.")
+    return unless_empty(read_command_line(look.screen.text, look.screen.cursor)) or Proved()
+
+
+def unless_empty(reading: CommandLine, *, is_vouched: bool = False) -> Refusal | None:
+    """Refuse a command line that is not seen to be empty. A person's word settles only a doubt."""
+    if reading is CommandLine.TYPED:
+        return Refusal(rules.TEXT_TYPED, "Text seems to be typed at its prompt.")
+    if reading is CommandLine.EMPTY or is_vouched:
+        return None
     return Refusal(rules.LINE_UNCLEAR, "Its last line is not surely an empty prompt.")

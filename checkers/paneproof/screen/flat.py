@@ -6,6 +6,7 @@ from functools import cached_property
 
 # Herdr drops the zero-width space and the byte-order mark from its reads.
 _WORD = re.compile(r"[^\s\u200b\ufeff]+")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 
 
 def flat(text: str) -> str:
@@ -18,7 +19,7 @@ def width(text: str) -> int:
         return len(text)
     from wcwidth import wcwidth  # It is slow to import, and most text is ASCII.
 
-    return sum(max(wcwidth(char), 0) for char in text)
+    return len(text) + sum(max(wcwidth(char), 0) - 1 for char in _NOT_ASCII.findall(text))
 
 
 def without_clock(prompt: str) -> str:

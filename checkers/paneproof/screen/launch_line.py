@@ -1,33 +1,44 @@
-"""Finds where a shell launched an agent, and whether it has shown more than one prompt since.
+"""Finds the line on which a shell launched a program, and any prompt that has come since.
 
 The launch line shows what this shell's prompt looks like. A later row that has most of its words
 and signs, in order, is a prompt too.
 """
 
 import re
+from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import islice, pairwise
 from typing import NamedTuple
 
 SIGILS = tuple("$#%>❯")  # the signs that most prompts end in
+RIGHT_PROMPT_GAP = " " * 12  # A narrower gap may be the indentation of a command.
 _TOKEN = re.compile(r"\d+|[^\W\d]+|(\S)\1*")  # a number, a word, or a run of one sign
 _UP_TO_SIGIL = re.compile(r".*?[$#%>❯](?= |$)")
 _SIGN_AND_WORD = re.compile(r"[^\w\s\ue000-\uf8ff] +[A-Za-z]")  # but not a font's icon
-_BANNER = ">_ OpenAI Codex"  # below it, --no-alt-screen leaves a copy of the draft
-RIGHT_PROMPT_GAP = " " * 12  # A narrower gap may be the indentation of a command.
-_UPPER_ROWS = 3
+_OPTION = re.compile(r"\s+-[-\n]*[A-Za-z]")
+_UPPER_ROWS = 3  # of a prompt that has several
 _MAX_ROWS = 200  # more than any error, backtrace and prompt take together
-_MAX_TOKENS = 64  # of a row, to compare
+_MAX_TOKENS = 64  # Only so many of a row are compared.
+_MAX_LENGTH = 1000  # Only so many characters are kept on each side of a program's name.
+
+
+class Mention(NamedTuple):
+    """A place where a program's name stands as a word, and so where it may have been launched."""
+
+    start: int
+    end: int
+    before: str  # its row, up to the name
+    after: str  # the rest of its row
 
 
 class LaunchLine(NamedTuple):
-    """The row on which the agent was started."""
+    """The row on which we launched an agent."""
 
     above: list[str]  # the rows just above it, which hold the rest of a tall prompt
     prompt: str
     command: str
     end: int  # where the program's name ends in the text
-    repeated: bool
+    repeated: bool  # whether the agent was launched at another such prompt too
 
 
 class Likeness(NamedTuple):
@@ -42,33 +53,42 @@ class Likeness(NamedTuple):
         return self.share >= 0.6
 
 
-def find_launch(text: str, program: str) -> LaunchLine | None:
-    """Find where `program` was started. The terminal may have broken its name over two rows."""
-    text = text.partition(_BANNER)[0]
-    name = "\n?".join(map(re.escape, program))
-    found = list(re.finditer(rf"(?<![\w.-]){name}(?=\s+-[-\n]*[A-Za-z])", text)) or list(
-        re.finditer(rf"(?<![\w./-]){name}(?= *$)", text, re.MULTILINE)
-    )
+def find_mentions(text: str, program: str) -> Iterator[Mention]:
+    """From the top down. A name may be broken over two rows, or be a package's: `@org/x-cli@2`."""
+    first, *rest = map(re.escape, program)
+    name = rf"{first}(?<![\w.-].)" + "".join(rf"\n?{each}" for each in rest)
+    for found in re.finditer(rf"{name}(-\w+)?(@[^\s;&|]+)?(?![^\s;&|)])", text):
+        start, end = found.span()
+        row = text[max(0, start - _MAX_LENGTH) : start].rpartition("\n")[2]
+        before = re.sub(r"@[\w-]+/$", "", row)
+        if before != row or not found[1]:
+            yield Mention(start, end, before, text[end : end + _MAX_LENGTH].partition("\n")[0])
+
+
+def find_launch(text: str, program: str, banner: str | None = None) -> LaunchLine | None:
+    """Find where we launched `program`. Below its `banner`, the rows are its own."""
+    text = re.split(banner or ">_ OpenAI Codex", text, maxsplit=1)[0]
+    mentions = list(find_mentions(text, program))
+    found = [each for each in mentions if _OPTION.match(text, each.end)] or [
+        each for each in mentions if not (each.after.strip() or each.before.endswith("/"))
+    ]
     if not found:
         return None
     # A line typed before the first prompt is echoed bare, and then drawn again after it.
-    prompted: dict[int, tuple[str, re.Match[str]]] = {}
-    for each in found[-_MAX_ROWS:]:
-        start = text.rfind("\n", 0, each.start()) + 1
-        if before := text[start : each.start()].strip():
-            prompted.setdefault(start, (before, each))
+    by_row = {each.start - len(each.before): each for each in reversed(found[-_MAX_ROWS:])}
+    prompted = sorted(each for each in by_row.values() if each.before.strip())
     # A greeting, a warning or an argument can name the program too.
-    launches = sorted(prompted.values(), key=lambda each: not each[0].endswith(SIGILS))
-    first, match = launches[0] if launches else ("", found[-1])
-    repeated = any(likeness(first, other).is_close for other, _ in launches[1:])
-    rows = [row for row in text[: match.start()].split("\n") if row.strip()] or [""]
+    prompted.sort(key=lambda each: not each.before.rstrip().endswith(SIGILS))
+    launch, *others = prompted or found[-1:]
+    repeated = any(likeness(launch.before, other.before).is_close for other in others)
+    rows = [row for row in text[: launch.start].split("\n") if row.strip()] or [""]
     words = rows[-1].split()
-    if text.endswith("/", 0, match.start()):
+    if launch.before.endswith("/"):
         words.pop()  # the program's folder
     while words and re.match(r"[A-Z_]+=", words[-1]):
         words.pop()
-    command = text[match.start() :].partition("\n")[0]
-    return LaunchLine(rows[-1 - _UPPER_ROWS : -1], " ".join(words), command, match.end(), repeated)
+    above, command = rows[-1 - _UPPER_ROWS : -1], program + launch.after
+    return LaunchLine(above, " ".join(words), command, launch.end, repeated)
 
 
 def find_second_prompt(launch: LaunchLine | None, after: str, output_rows: int = 0) -> int | None:
@@ -96,7 +116,7 @@ def find_second_prompt(launch: LaunchLine | None, after: str, output_rows: int =
     # Two tall prompts show by their upper rows, however much their lower rows differ.
     if launch.above and rows and _repeats(launch.prompt, launch.above[-1], rows[-1][1]):
         for (_, upper), (number, _) in pairwise(rows):
-            if _tokens(upper) == _tokens(rows[-1][1]):
+            if tokens_of(upper) == tokens_of(rows[-1][1]):
                 return number
     return None
 
@@ -110,8 +130,8 @@ def is_wrapped(prompt: str, start: str, rest: str) -> bool:
 
 def likeness(prompt: str, row: str) -> Likeness:
     """Compare the two token by token."""
-    wanted = _tokens(prompt)
-    *blocks, _ = SequenceMatcher(None, wanted, _tokens(row), autojunk=False).get_matching_blocks()
+    wanted = tokens_of(prompt)
+    *blocks, _ = SequenceMatcher(None, wanted, tokens_of(row), autojunk=False).get_matching_blocks()
     if not blocks:
         return Likeness(0, 0, False)
     last, ends = blocks[-1], [token.end() for token in islice(_TOKEN.finditer(row), _MAX_TOKENS)]
@@ -140,11 +160,11 @@ def _repeats(prompt: str, above: str, row: str) -> bool:
 
 
 def _starts_with(prompt: str, row: str) -> bool:
-    tokens = _tokens(prompt)
-    return _tokens(row)[: len(tokens)] == tokens
+    tokens = tokens_of(prompt)
+    return tokens_of(row)[: len(tokens)] == tokens
 
 
-def _tokens(text: str) -> list[str]:
-    """Numbers are clocks, counters and exit codes, so they all count as the same."""
+def tokens_of(text: str) -> list[str]:
+    """Its words and signs. Numbers are clocks, counters and exit codes, so all count as 0."""
     tokens = (each[1] or each[0] for each in islice(_TOKEN.finditer(text), _MAX_TOKENS))
     return ["0" if token.isdecimal() else token for token in tokens]
