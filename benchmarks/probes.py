@@ -50,7 +50,7 @@ def resolution(server, program):
 
 
 def run():
-    version, codex = max(rig.codex_binaries().items(), default=("stand-in", None))
+    version, codex = max(rig.agent_binaries("codex").items(), default=("stand-in", None))
     with real_herdr(codex=codex) as server:
         workers = [CODEX | {"name": name} for name in "abc"]
         first = side_by_side(lambda p: three_windows(server, p, *new_files(server, workers)), 3)

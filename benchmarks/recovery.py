@@ -105,6 +105,20 @@ def each_pane(server, panes):
         return [cost(server, [*OURS, *command]).seconds / panes for command in commands]
 
 
+def start_up(server):
+    """Where one recovery's time goes. Each row adds its imports to those of the rows before."""
+    code = "import gc; gc.disable()"
+    for name, modules in (
+        ("Python", "sys"),
+        ("with click", "click"),
+        ("with msgspec and hashlib", "hashlib, json, msgspec"),
+        ("with jsonschema-rs", "jsonschema_rs"),
+        ("with our modules", "paneproof.cli.recover, paneproof.dispatch.reconcile"),
+    ):
+        code += f"; import {modules}; gc.freeze()"
+        yield floor(name, [cost(server, [sys.executable, "-c", code]).seconds for _ in range(20)])
+
+
 def run():
     with real_herdr() as server:
         yield from gaps(server, "Gap", 40)
@@ -118,8 +132,7 @@ def run():
             times = ([each[index] for each in runs] for runs in (many, few))
             yield row(f"{job}, for each of 200 failed panes against each of 20", *times, "1x")
         yield row("One recovery", *side_by_side(lambda p: one(server, p).seconds, 40), "1x")
-        imports = [sys.executable, "-c", "import click, jsonschema_rs, msgspec, psutil"]
-        yield floor("Python and our libraries", [cost(server, imports).seconds for _ in range(20)])
+        yield from start_up(server)
         with children(["sleep", "600"], 1000):
             timed = side_by_side(lambda p: one(server, p).seconds, 15)
             yield row("One recovery, 1,000 more processes", *timed, "linear")

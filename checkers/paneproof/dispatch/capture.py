@@ -14,25 +14,14 @@ from msgspec.structs import replace
 from paneproof.checks.pane import text_of
 from paneproof.core import rules
 from paneproof.core.errors import PaneproofError, Refused, SilenceGuard
-from paneproof.core.model import (
-    ABSENT,
-    File,
-    Json,
-    Look,
-    Terms,
-    Vacancy,
-)
+from paneproof.core.model import ABSENT, File, Json, Look, Terms, Vacancy
 from paneproof.core.rules import Rule
 from paneproof.core.text import quoted
 from paneproof.core.verdict import Place, Refusal, refusals_in
 from paneproof.dispatch import advice
+from paneproof.dispatch.checks import recorded
 from paneproof.dispatch.checks.evidence import AUTOMATIC_REASON, FailedStart
 from paneproof.dispatch.checks.origin import pane_is_gone, recorded_pids
-from paneproof.dispatch.checks.recorded import (
-    dispatch_is_open,
-    no_turn_started,
-    worker_is_disposable,
-)
 from paneproof.dispatch.context import BY_NAME, Context
 from paneproof.dispatch.foreman.paths import canonical
 from paneproof.dispatch.foreman.state import LiveState, State
@@ -54,7 +43,7 @@ from paneproof.host import files, terminals, writer
 
 # These refusals can clear later, and say nothing of the screen, so the snapshot need not wait.
 _FOR_LATER = (rules.EVENTS_PENDING, rules.BACKGROUND_PROCESS, rules.GROUP_PARENT)
-_SETTLED = (worker_is_disposable, no_turn_started, dispatch_is_open)
+_SETTLED = (recorded.worker_is_disposable, recorded.no_turn_started, recorded.dispatch_is_open)
 
 
 def capture(
@@ -76,7 +65,7 @@ def capture(
     words: Json = {"reason": checked_reason(reason)}
     words["authorization"] = checked_authorization(source, quote)
     if origin_evidence and dispatch is None:
-        raise PaneproofError("usage_error", "--origin-evidence is of one dispatch. Name it.")
+        raise PaneproofError("usage_error", "--origin-evidence is for one dispatch. Name it.")
     if origin_evidence:
         path = canonical(os.fspath(origin_evidence))
         words["origin_evidence"] = files.require(path, files.SMALL_LIMIT).path
@@ -187,16 +176,15 @@ def rehearse(
 ) -> tuple[FailedStart, Look]:
     """Run the checkers, with the live screen in the place of a snapshot that nobody saved.
 
-    Returns that evidence and the look, or raises `Refused`. Where there can be no failure to
-    show, only the reason for that is given.
+    Only for a recovery that has not begun. Returns that evidence and the look, or raises
+    `Refused`. Where there can be no failure to show, only the reason for that is given.
     """
     if evidence.dispatch.status == "reserved" or not evidence.subject.pane_id:
         message = "The dispatch stopped before its prompt was sent, so no draft can be shown."
         raise Refused([Refusal(rules.SEND_NOT_RECORDED, message)])
     look = look_at(context.herdr, evidence.subject, recorded_pids(evidence))
     if isinstance(look, Vacancy):
-        missing = Refusal(rules.PANE_MISSING, f"Herdr has no pane {look.subject.pane_id}.")
-        raise Refused(refusals_in([pane_is_gone(look, evidence)]) or [missing])
+        raise Refused([pane_is_gone(look, evidence)])
     if look.agents:
         raise Refused([Refusal(rules.AGENT_PRESENT, "An agent is alive in the pane.")])
     if evidence.snapshot is ABSENT:

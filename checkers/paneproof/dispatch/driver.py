@@ -19,17 +19,8 @@ from paneproof.core.errors import HerdrError, PaneproofError, Refused
 from paneproof.core.model import Json, Look, Observation, Root, Terms, Unknown
 from paneproof.core.policy import Policy
 from paneproof.core.verdict import Proof, Refusal, refusals_in
-from paneproof.dispatch.checks.started import (
-    BINDING,
-    UNUSED_AGENT,
-    UNUSED_PANE,
-    Binding,
-    UnusedPane,
-    agent_is_at_rest,
-    agent_screen,
-    own_session,
-    registration_of,
-)
+from paneproof.dispatch.checks import started
+from paneproof.dispatch.checks.started import UNUSED_AGENT, Binding, UnusedPane, registration_of
 from paneproof.dispatch.context import OWN_CLOSE, Context
 from paneproof.executor import protocol as executor
 from paneproof.executor.new_pane import AgentExited, NewPane, polls
@@ -95,10 +86,13 @@ class Driver:
         if self._may_be_starting:
             self._raise_if_exited(look)
             if self.bound.session is None:
-                self.bound = replace(self.bound, session=own_session(look, self.bound))
+                self.bound = replace(self.bound, session=started.own_session(look, self.bound))
             if (agent := registration_of(look)) and not agent.kind:  # Herdr has yet to detect it.
                 return Sight(look, _BLIND, None)
-        verdicts = [pane_id_is_canonical(look), *(each(look, self.bound) for each in BINDING)]
+        verdicts = [
+            pane_id_is_canonical(look),
+            *(each(look, self.bound) for each in started.BINDING),
+        ]
         if refusals := refusals_in(verdicts):
             if self._may_be_starting:
                 for _ in polls(_EXIT_SECONDS):
@@ -108,8 +102,8 @@ class Driver:
         # A dying Codex hands the terminal back seconds before it exits, with its composer in view.
         if not proved or isinstance(look.terminal, Unknown) or look.terminal.line_mode:
             return Sight(look, _BLIND, None)
-        rest = agent_is_at_rest(look, self.bound)
-        screen = agent_screen(look, self.bound) or _BLIND
+        rest = started.agent_is_at_rest(look, self.bound)
+        screen = started.agent_screen(look, self.bound) or _BLIND
         # A tall draft pushes away the status row, whose absence would mean a start-up.
         is_waiting = "Waiting for startup" in screen.footer
         if self._got_text_when_started and screen.draft and not is_waiting:
@@ -287,7 +281,7 @@ def binding_of(pane: UnusedPane, process: Json, arguments: list[str]) -> Binding
 def pane_request(pane: UnusedPane, terms: Terms = OWN_CLOSE) -> Request[UnusedPane]:
     """For a pane whose agent is dead, and never got any input."""
     recorded = (pane.shell.pid,) if pane.shell else ()
-    return Request(UNUSED_PANE, pane.subject, terms, lambda _: pane, recorded)
+    return Request(started.UNUSED_PANE, pane.subject, terms, lambda _: pane, recorded)
 
 
 def agent_request(

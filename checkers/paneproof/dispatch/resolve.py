@@ -7,12 +7,7 @@ from msgspec import to_builtins
 from paneproof.core.errors import HerdrError, PaneproofError, Refused
 from paneproof.core.model import Json, Look, Observation, Terms
 from paneproof.core.verdict import Proof, refusals_in
-from paneproof.dispatch.checks.started import (
-    PROBE,
-    Probe,
-    agent_is_at_rest,
-    own_session,
-)
+from paneproof.dispatch.checks.started import PROBE, Probe, agent_is_at_rest, own_session
 from paneproof.dispatch.context import BY_NAME, Context, preview
 from paneproof.dispatch.driver import agent_request, pane_request
 from paneproof.dispatch.foreman import rows

@@ -158,7 +158,7 @@ class _Adviser:
             if left is None:
                 reason = "The pane is gone, so nothing can be proved."
                 return _advice("gone", reason, advice.dismiss(context, row["id"]))
-            if left.rule is not rules.PANE_STILL_THERE:  # The rest is about some other pane.
+            if left.rule is not rules.PANE_STILL_THERE:  # The error is then about another pane.
                 return _advice("preserved", left.message, self.again, [left])
         if any(refusal.rule.code == rules.PANE_MISSING.code for refusal in error.refusals):
             return _advice("gone", error.message, None, error.refusals)
@@ -175,7 +175,7 @@ class _Adviser:
 
 
 def _doing(look: Observation, result: PaneResult) -> tuple[str, str | None]:
-    """A word of `_DOING` for a worker whose turn started, and its last error."""
+    """What a worker whose turn started is doing, as a key of `_DOING`, and its last error."""
     if not isinstance(look, Look) or result.verdict is PaneVerdict.GONE:
         return "unknown", None
     if not (screen := _codex_screen(look)):

@@ -159,6 +159,8 @@ def readings(draft: str, known: Sequence[str]) -> Iterator[str]:
     Guessing is safe, because only a reading that has the recorded hash is accepted.
     """
     draft = draft.lstrip("\r\n").rstrip()
+    if "\n" not in draft and all(text in draft for text in known):  # Its rows are joined already.
+        yield draft
     # A copy from a web page or a chat has no-break spaces. So may the prompt itself.
     forms = dict.fromkeys([draft, draft.replace("\xa0", " ")])
     for turn in zip_longest(*(_readings(form, known) for form in forms)):

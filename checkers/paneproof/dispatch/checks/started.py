@@ -4,9 +4,10 @@ There are three policies: for a live agent, for a probe, and for a pane whose ag
 """
 
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 from msgspec import Struct, to_builtins
+from msgspec.structs import replace
 
 from paneproof import agents
 from paneproof.agents.codex.failure import FLAT_HEADING
@@ -36,16 +37,8 @@ from paneproof.core.model import (
 from paneproof.core.policy import Policy
 from paneproof.core.text import quoted
 from paneproof.core.verdict import Answer, Proof, Proved, Refusal, Unchecked, proves, refusals_in
-from paneproof.dispatch.checks.shared import (
-    IDLE_SHELL,
-    OUR_PANE,
-    Trace,
-    no_agent_is_registered,
-    not_gone,
-    registered_agent,
-    replaced_root,
-    traces_of,
-)
+from paneproof.dispatch.checks import shared
+from paneproof.dispatch.checks.shared import IDLE_SHELL, OUR_PANE, Trace, no_agent_is_registered
 from paneproof.screen.command_line import CommandLine, read_command_line
 from paneproof.screen.flat import flat, idle_digest
 from paneproof.screen.launch_line import find_launch, find_second_prompt
@@ -99,7 +92,7 @@ def agent_is_the_bound_one(look: Look, bound: Binding) -> Answer:
 def process_is_the_bound_one(look: Look, bound: Binding) -> Answer:
     if not (look.agents and look.root and look.pane.foreground_group and bound.markers):
         return None
-    if bound.shell and (refusal := replaced_root(look.root, bound.shell)):
+    if bound.shell and (refusal := shared.replaced_root(look.root, bound.shell)):
         return refusal._replace(rule=rules.PROCESS_REPLACED)
     live, argv = agent_process(look, bound.kind), bound.argv or ()
     if not live or (live.pid, live.command.sha256) != (bound.pid, argv_digest(argv)):
@@ -260,7 +253,7 @@ def records_show_no_use(look: Look, bound: Binding) -> Answer:
 @proves("The pane is gone, and the agent's process with it")
 def agent_is_gone(look: Vacancy, bound: Binding) -> Answer:
     agent = Trace(bound.pid, argv_sha256=None if bound.argv is None else argv_digest(bound.argv))
-    return not_gone(look, [agent, *traces_of(bound.shell)]) or Proved(pid=bound.pid)
+    return shared.not_gone(look, [agent, *shared.traces_of(bound.shell)]) or Proved(pid=bound.pid)
 
 
 UNUSED_AGENT = Policy(
@@ -296,14 +289,9 @@ def config_is_original(probe: Probe) -> Answer:
     return Proved(config_sha256=probe.config_sha256_then)
 
 
-PROBE = Policy(
-    name="probe",
-    evidence=Probe,
-    files=(config_is_original,),
-    pane=UNUSED_AGENT.pane,
-    present=UNUSED_AGENT.present,
-    gone=UNUSED_AGENT.gone,
-    steady_seconds=UNUSED_AGENT.steady_seconds,
+# A probe is an unused agent whose config has not changed.
+PROBE: Policy[Probe] = replace(
+    cast(Policy[Any], UNUSED_AGENT), name="probe", evidence=Probe, files=(config_is_original,)
 )
 
 
@@ -323,7 +311,7 @@ def no_agent_runs(look: Look, pane: UnusedPane) -> Answer:
     # Herdr holds our name until its start timeout if the program exited before it was detected.
     ours = (look.subject.agent, look.subject.pane_id)
     running = tuple(each for each in look.agents if each.kind or (each.name, each.pane_id) != ours)
-    return registered_agent(look, running) or Proved()
+    return shared.registered_agent(look, running) or Proved()
 
 
 @proves("The shell is the one that the pane was made with")
@@ -332,7 +320,7 @@ def shell_is_ours(look: Look, pane: UnusedPane) -> Answer:
         return Refusal(rules.LAUNCH_UNPROVED, "The pane's shell was never recorded.")
     if not look.root:
         return None
-    return replaced_root(look.root, pane.shell) or Proved(shell_pid=look.root.pid)
+    return shared.replaced_root(look.root, pane.shell) or Proved(shell_pid=look.root.pid)
 
 
 @proves("The screen shows nothing but our launch and the agent's last words", since=2)
@@ -364,7 +352,7 @@ def screen_shows_only_the_launch(look: Look, pane: UnusedPane) -> Answer:
 
 @proves("The pane is gone, and its shell with it")
 def shell_is_gone(look: Vacancy, pane: UnusedPane) -> Answer:
-    return not_gone(look, traces_of(pane.shell)) or Proved()
+    return shared.not_gone(look, shared.traces_of(pane.shell)) or Proved()
 
 
 UNUSED_PANE = Policy(

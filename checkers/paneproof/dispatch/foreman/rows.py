@@ -1,7 +1,6 @@
 """Reads and makes the rows of the shared files, key for key as the foreman's."""
 
 import os
-import re
 from typing import TypeVar
 
 from msgspec import convert, to_builtins
@@ -81,14 +80,17 @@ def supervision_receipt(file: File) -> Json:
 
 def resolve(member: Json, at: str, words: str, evidence: list[Json]) -> None:
     """End a supervision member. That file takes no control character, though a record may."""
-    control = r"[\x00-\x1f\ud800-\udfff]"
     member["active"] = False
     member["resolution"] = {
         "schema_version": 1,
         "at": at,
-        "outcome": re.sub(control, " ", words),
-        "evidence": [each for each in evidence if not re.search(control, each["path"])],
+        "outcome": _plain(words),
+        "evidence": [each for each in evidence if _plain(each["path"]) == each["path"]],
     }
+
+
+def _plain(text: str) -> str:
+    return "".join(" " if char < " " or "\ud800" <= char <= "\udfff" else char for char in text)
 
 
 def optional(kind: type[T], value: object) -> T | None:
