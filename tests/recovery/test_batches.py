@@ -89,7 +89,7 @@ def test_the_python_api(scene, monkeypatch):
     context = Context(state=scene.state, socket=scene.tap.socket)
     closed, refused = reconcile_bootstrap([scene.worker.record, used.record], context)
     assert (closed.error, closed.receipt["outcome"]) == (None, "not_sent")
-    assert "session_is_empty" in [proof.obligation for proof in closed.proofs]
+    assert "nothing_else_is_alive" in [proof.obligation for proof in closed.proofs]
     assert (refused.receipt, refused.proofs, type(refused.error)) == (None, (), Refused)
     assert [each.rule.code for each in refused.error.refusals] == ["PP521"]
 

@@ -7,7 +7,7 @@ import pytest
 from paneproof.host import schema
 from scene import SIDECARS, editing, killed, load, save
 
-CALLS, WRITES = 14, 5
+CALLS, WRITES = 15, 5
 
 
 @pytest.mark.parametrize("when", ["before", "after"])
@@ -46,7 +46,7 @@ def test_a_close_whose_reply_is_lost(scene):
 
 
 def test_a_close_that_herdr_takes_and_does_not_carry_out(scene, monkeypatch):
-    monkeypatch.setattr("paneproof.executor.protocol.CONFIRM_SECONDS", 0)
+    monkeypatch.setattr("paneproof.executor.acts.CONFIRM_SECONDS", 0)
     ok = json.dumps({"id": "paneproof", "result": {"type": "ok"}}).encode() + b"\n"
     scene.tap.before = lambda call: ok if call.method == "pane.close" else None
     assert "still there" in scene.reconcile().error["message"]

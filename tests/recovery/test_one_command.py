@@ -20,7 +20,8 @@ def test_one_sweep_recovers_the_untouched_and_keeps_the_rest(fleet):
     used, *untouched = (fleet.fail_dispatch(role)["pane_id"] for role in ROLES)
     fleet.pane(used).run("sleep 600 &")
     before = fleet.files()
-    kept = {focused.id: ("preserved", "PP820"), used: ("preserved", "PP515", "PP521", "PP521")}
+    kept = {focused.id: ("preserved", "PP820", "PP830")}
+    kept[used] = ("preserved", "PP515", "PP521", "PP521")
     assert swept(fleet, "--dry-run") == kept | dict.fromkeys(untouched, ("closable",))
     assert fleet.files() == before
     assert swept(fleet, "--yes") == kept | dict.fromkeys(untouched, ("closed",))
@@ -34,7 +35,7 @@ def test_the_record_cites_the_apply_and_its_screen_can_be_read(fleet, failed):
     [outcome] = fleet.document("bootstrap")["outcomes"]
     assert outcome["input"]["authorization"]["source"].startswith("paneproof apply at ")
     assert "Unsent draft:" in fleet.run("closed", result["receipt"]).stdout
-    assert "a recovery" in fleet.run("restore", result["receipt"]).error["message"]
+    assert "recovery" in fleet.run("restore", result["receipt"]).error["message"]
 
 
 def test_the_record_cites_the_ticket_that_apply_was_given(fleet):

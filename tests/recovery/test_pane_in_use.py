@@ -6,6 +6,7 @@ import os
 import psutil
 import pytest
 
+from paneproof.host import processes
 from rig.marks import either_herdr
 from scene import editing
 from scene.worker import WORDING, Worker
@@ -73,7 +74,7 @@ def test_gitstatusd_under_an_adopted_zsh_is_no_work(stage, tmp_path):
     scene.fail()
     await_process(scene, "perl")
     proofs = scene.reconcile("--dry-run").result["proofs"]
-    [facts] = [each["facts"] for each in proofs if each["obligation"] == "session_is_empty"]
+    [facts] = [each["facts"] for each in proofs if each["obligation"] == "nothing_else_is_alive"]
     assert len(facts["helpers"]) == 2
     scene.closed()
 
@@ -127,7 +128,7 @@ def test_a_new_process_with_codexs_old_pid_is_no_obstacle(scene):
         dispatch["context_before_send"]["tier"]["verified"]["pid"] = later
         bootstrap["origins"][0]["process"]["pid"] = later
     # A snapshot from between the two starts; the allowance for a file's time is one second.
-    starts = [psutil.Process(pid).create_time() for pid in (scene.worker.shell_pid, later)]
+    starts = [each.started for each in processes.table(None, [scene.worker.shell_pid, later])]
     os.utime(scene.worker.snapshot, (sum(starts) / 2 - 1,) * 2)
     scene.closed()
 

@@ -5,7 +5,7 @@ import pytest
 
 from scene import editing, load
 
-FIRST_PROOF, LAST_LOOK = 5, 12  # the numbers of the calls that read the screen for these
+FIRST_PROOF, LAST_LOOK = 6, 13  # the numbers of the calls that read the screen for these
 
 
 def interfere(scene, number, rival):

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from paneproof.agents.base import Agent
+from paneproof.agents.probed import Probed
 from scene import killed
 from scene.base import refusal
 from scene.probes import entry
@@ -143,7 +143,7 @@ def test_an_interrupt_goes_on_when_no_gate_can_be_written_and_says_so(lab):
 
 @pytest.mark.parametrize("close_fails", [False, True])
 def test_a_bug_in_a_worker_thread_goes_on_once_its_pane_is_seen_to(lab, monkeypatch, close_fails):
-    monkeypatch.setattr(Agent, "read_usage", lambda agent, text: 1 / 0)
+    monkeypatch.setattr(Probed, "read_usage", lambda agent, text: 1 / 0)
     lab.refuse("pane.close" if close_fails else None)
     with pytest.raises(ZeroDivisionError):
         lab.measure()

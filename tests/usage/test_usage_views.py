@@ -11,7 +11,7 @@ from scene.probes import KINDS, screen
 
 
 def windows(kind, text):
-    found = agents.get(kind).read_usage(text).windows
+    found = agents.usage(kind).read_usage(text).windows
     return {label: (each["remaining_pct"], each["resets"]) for label, each in found.items()}
 
 
@@ -29,7 +29,7 @@ def test_claude_gives_percent_used_and_may_wrap_a_reset_time():
         "Current session": (87.0, "6pm (Europe/Lisbon)"),
         "Current week (all models)": (58.5, "Oct 19 at 9am (Europe/Lisbon)"),
     }
-    assert agents.get("claude").read_usage(text).headroom == 58.5
+    assert agents.usage("claude").read_usage(text).headroom == 58.5
 
 
 def test_codex_gives_percent_left_from_its_last_card():
@@ -62,7 +62,7 @@ def test_the_real_codex_is_read_at_any_width(name):
 def test_codexs_limits_are_not_read_when_the_first_may_have_scrolled_away():
     cut = strip(screen("codex-0.167.2.usage-small")).partition("63% left")[2].lstrip("\n")
     with pytest.raises(UsageError, match="too short"):
-        agents.get("codex").read_usage(cut)
+        agents.usage("codex").read_usage(cut)
 
 
 def test_a_codex_heading_covers_its_own_two_windows_and_no_later_limit():
@@ -128,7 +128,7 @@ def test_a_codex_window_that_cannot_be_read_fails_the_reading(more, reason):
 )
 def test_codex_is_quoted_when_it_has_no_limits_and_waited_for_while_it_asks(said, is_final):
     text = "Model:   gpt-6-sol\nLimits:  " + said.replace(" ", "\n         ", 1)
-    assert agents.get("codex").opens_limits(text)
+    assert agents.usage("codex").opens_limits(text)
     with pytest.raises(UsageError, match=f'"Limits: {said}"') as raised:
         windows("codex", text)
     assert isinstance(raised.value, NoLimits) is is_final
@@ -145,7 +145,7 @@ def test_codex_is_quoted_when_it_has_no_limits_and_waited_for_while_it_asks(said
     ],
 )
 def test_a_view_opens_without_the_configs_marker(kind, text, is_open):
-    assert agents.get(kind).opens_limits(text) is is_open
+    assert agents.usage(kind).opens_limits(text) is is_open
 
 
 GROK_DIALOG = """\
@@ -159,7 +159,7 @@ GROK_INLINE = "Weekly limit: 18%\nNext reset: October 21, 07:30\nCredits: $4.25"
 
 @pytest.mark.parametrize(("text", "plan"), [(GROK_DIALOG, "Team Plan"), (GROK_INLINE, None)])
 def test_grok_is_read_in_both_forms(text, plan):
-    usage = agents.get("grok").read_usage(text)
+    usage = agents.usage("grok").read_usage(text)
     assert windows("grok", text) == {"Weekly limit": (82.0, "October 21, 07:30")}
     assert (usage.credits, usage.plan) == (4.25, plan)
 
@@ -168,7 +168,7 @@ def test_grok_is_read_in_both_forms(text, plan):
 @pytest.mark.parametrize("text", [GROK_DIALOG, GROK_INLINE])
 def test_grok_names_its_limit_by_the_plan(text, label):
     text = text.replace("Weekly limit", label)
-    assert agents.get("grok").opens_limits(text)
+    assert agents.usage("grok").opens_limits(text)
     assert windows("grok", text) == {label: (82.0, "October 21, 07:30")}
 
 
@@ -187,7 +187,7 @@ def test_a_grok_tab_called_usage_is_no_window():
 def test_groks_last_reading_replaces_the_one_before():
     text = f"{GROK_DIALOG}Weekly limit: 20%\nCredits: $-1.50"
     assert windows("grok", text) == {"Weekly limit": (80.0, None)}
-    assert agents.get("grok").read_usage(text)[1:] == (-1.5, None)
+    assert agents.usage("grok").read_usage(text)[1:] == (-1.5, None)
 
 
 @pytest.mark.parametrize(
@@ -204,7 +204,7 @@ def test_groks_last_reading_replaces_the_one_before():
 )
 def test_a_view_with_no_true_percentage_is_an_error(kind, text):
     with pytest.raises(UsageError):
-        agents.get(kind).read_usage(text)
+        agents.usage(kind).read_usage(text)
 
 
 ROWS = ["Current session", "Current week (x) · Resets 1 at", "4pm", "(UTC)", "Resets ", "█", "│"]
@@ -216,7 +216,7 @@ ROWS += ["7", "9" * 400, ".5", "-", "\n", "\n7% used", "\nWeekly limit: 7% left"
 @given(st.sampled_from(KINDS), st.lists(st.sampled_from(ROWS), max_size=20).map("".join))
 def test_any_text_gives_true_percentages_or_the_parsers_own_error(kind, text):
     try:
-        usage = agents.get(kind).read_usage(text)
+        usage = agents.usage(kind).read_usage(text)
     except UsageError:
         return
     for window in usage.windows.values():
