@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from paneproof.agents.base import Summary
 from paneproof.agents.commands import read_command
 from paneproof.checks import processes
-from paneproof.checks.occupant import chain, sleeper_in
+from paneproof.checks.occupant import agent_process, chain, sleeper_in
 from paneproof.core.model import Stream
 
 SLEEPER = "python3 -I -S /lib/paneproof/executor/sleeper_main.py socket"
@@ -58,6 +58,15 @@ def test_a_servers_child_is_a_worker_or_a_job(
 def test_an_agent_that_is_only_probed_has_its_children_on_pipes_for_helpers(pane_with):
     look = pane_with(("grok", 0), ("server", 1), ("job", 60))
     assert processes.with_standing_helpers(look, look.agent_process) == {1, 2}
+
+
+def test_an_agents_own_fork_with_no_command_line_is_no_second_agent(pane_with):
+    look = pane_with(("codex", 0), ("", 1))
+    shell, agent, fork = look.processes
+    fork = replace(fork, name="codex-aarch64-a")
+    assert agent_process(replace(look, processes=(shell, agent, fork)), "codex") == agent
+    beside = replace(fork, parent=shell.pid)
+    assert agent_process(replace(look, processes=(shell, agent, beside)), "codex") is None
 
 
 def test_a_sleeper_is_the_occupant_until_it_gives_its_agent_the_terminal(pane_with):

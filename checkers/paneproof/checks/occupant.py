@@ -115,7 +115,9 @@ def _is_disowned(process: Process, shell: Process) -> bool:
 def agent_process(look: Look, kind: str) -> Process | None:
     """The agent in the foreground if it is of this kind, and nothing beside it may be one too."""
     process = look.agent_process
+    # The agent's own forks have no command line either, as they start a program or exit.
+    own = family(look.at_stake, [process.pid] if process else [])
+    nameless = (p for p in look.foreground if p.command.sha256 == argv_digest([]))
     # On macOS, Codex can be named codex-aarch64-a.
-    names = (each.name for each in look.foreground if each.command.sha256 == argv_digest([]))
-    unreadable = any(name == kind or name.startswith(f"{kind}-") for name in names)
+    unreadable = any(p.name.partition("-")[0] == kind and p.pid not in own for p in nameless)
     return process if process and process.command.agent == kind and not unreadable else None

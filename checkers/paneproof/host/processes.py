@@ -311,7 +311,9 @@ def _describe(pids: set[int], read_command: ReadCommand) -> dict[int, Process | 
     found: dict[int, Process | None] = {}
     for pid in pids:
         try:
-            process = host.status(pid)
+            process, words = host.status(pid), []
+            with suppress(PermissionError):
+                words = [_text(word) for word in host.argv(pid)]
         except ProcessLookupError:
             continue
         except PermissionError:
@@ -327,7 +329,7 @@ def _describe(pids: set[int], read_command: ReadCommand) -> dict[int, Process | 
             state=states.get(pid, process.state),
             # A program that sets its own title can put its arguments into its name.
             name=(_text(process.name).split() or ["?"])[0],
-            command=read_command(arguments(pid), partial(_script, process)),
+            command=read_command(words, partial(_script, process)),
             cwd=cwd,
             stdin=stdin,
             stdout=stdout,
