@@ -30,8 +30,8 @@ if TYPE_CHECKING:
     from paneproof.dispatch.reconcile import Result, reconcile_bootstrap
     from paneproof.dispatch.resolve import resolve_probe
     from paneproof.dispatch.status import status
-    from paneproof.panes.closed import Receipt, closed
-    from paneproof.panes.restoring import Restored, restore
+    from paneproof.panes.closed import Receipt, closed, forget
+    from paneproof.panes.restoring import Restored, restore, restore_many
     from paneproof.panes.result import PaneResult, PaneVerdict
 
 __all__ = [
@@ -55,11 +55,13 @@ __all__ = [
     "closed",
     "dismiss",
     "dismiss_many",
+    "forget",
     "measure",
     "pin",
     "reconcile_bootstrap",
     "resolve_probe",
     "restore",
+    "restore_many",
     "scrollback",
     "sleep",
     "status",
@@ -75,8 +77,8 @@ _HOMES = {
     "dispatch.capture": ("capture",),
     "dispatch.dismiss": ("dismiss", "dismiss_many"),
     "api": ("check", "close", "pin", "scrollback", "sleep", "sweep", "unpin", "wake"),
-    "panes.closed": ("Receipt", "closed"),
-    "panes.restoring": ("Restored", "restore"),
+    "panes.closed": ("Receipt", "closed", "forget"),
+    "panes.restoring": ("Restored", "restore", "restore_many"),
     "panes.result": ("PaneResult", "PaneVerdict"),
     "dispatch.order": ("Order",),
     "dispatch.reconcile": ("Result", "reconcile_bootstrap"),

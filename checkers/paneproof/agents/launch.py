@@ -119,7 +119,8 @@ class ArchivedLaunch(Struct, frozen=True):
         That is "missing", "different" or, for one that steers the agent, "added".
         """
         resumer = agents.resumer(self.kind)
-        had = self.variables.keys() | self.hidden_variables.keys()
+        if not (had := self.variables.keys() | self.hidden_variables.keys()):
+            return dict(pane), {}  # They could not be read.
         changes = {name: "added" for name in pane if name not in had and resumer.steers(name)}
         variables = {name: value for name, value in pane.items() if not resumer.is_clear(name)}
         for name, digest in self.hidden_variables.items():
@@ -156,6 +157,16 @@ class Known(NamedTuple):
 _UNKNOWN = Known(Takes.OPTIONAL)
 
 
+def each_fits(pattern: str) -> Callable[[Sequence[str]], bool]:
+    """For `Known.is_clear`."""
+    return lambda values: all(re.fullmatch(pattern, value) for value in values)
+
+
+def table(names: str, known: Known) -> dict[str, Known]:
+    """Options that are alike, from their long names without the dashes."""
+    return {f"--{name}": known for name in names.split()}
+
+
 class Resumer(Generic[F]):
     """How one kind of agent is brought back."""
 
@@ -165,6 +176,7 @@ class Resumer(Generic[F]):
     clear_variables: ClassVar[str]  # a pattern for those of its own that can hold no secret
     prunes_conversations: ClassVar[bool]  # If so, each is one file, and an archive keeps a copy.
     names_conversation_at_exit: ClassVar[bool]
+    folder_option: ClassVar[str | None] = None  # the one that moves a conversation to a new folder
 
     def options(self, arguments: Sequence[str]) -> list[Option] | Unknown:
         """The options that a resume repeats, if every one is known."""
@@ -206,8 +218,13 @@ class Resumer(Generic[F]):
     def is_clear(self, variable: str) -> bool:
         return re.fullmatch(f"{_CLEAR}|(?:{self.clear_variables})", variable) is not None
 
-    def options_now(self, launched: Sequence[Option], look: Look, facts: F) -> list[Option]:
-        """The options of its launch, with the model and the mode that it has since been given."""
+    def options_now(
+        self, launched: Sequence[Option], look: Look, facts: F
+    ) -> list[Option] | Unknown:
+        """The options of its launch, with the model and the mode that it has since been given.
+
+        `Unknown` means that no options would start it as it is now.
+        """
         raise NotImplementedError
 
     def arguments(self, options: Sequence[Option], conversations: Sequence[str]) -> list[str]:

@@ -12,8 +12,7 @@ from paneproof.cli.options import shared_options
 GROUPS = {
     "Any pane": {
         **dict.fromkeys(("check", "sweep", "sleep", "wake", "close", "pin", "unpin"), "panes"),
-        "closed": "closed",
-        "restore": "restore",
+        **dict.fromkeys(("closed", "restore", "forget"), "closed"),
     },
     "Dispatch and recovery": {
         **dict.fromkeys(("apply", "status", "dismiss", "capture"), "dispatch"),

@@ -25,19 +25,20 @@ def show(*parts: RenderableType, err: bool = False) -> None:
         Console(stderr=err, highlight=False).print(part)
 
 
-def show_lines(
-    headings: Sequence[str], last: str, rows: Sequence[tuple[Sequence[str], str, str]]
-) -> None:
-    """A table with one line for each row: short cells, then a text of any length and its style."""
-    lines = [(headings, last, "bold"), *rows]
-    cells = [[_shortened(cell) for cell in short] for short, _, _ in lines]
-    widths = [max(cell.cell_len for cell in column) for column in zip(*cells, strict=True)]
+def show_groups(groups: Sequence[tuple[str, Sequence[tuple[Sequence[str], str]]]]) -> None:
+    """Rows under headings. A row's last cell is cut to fit, unless the row gives it a style."""
     console = Console(highlight=False)
-    for number, (row, (_, text, style)) in enumerate(zip(cells, lines, strict=True)):
-        for cell, width in zip(row, widths, strict=True):
-            cell.pad_right(width - cell.cell_len)
-        line = Text("  ").join([*row, plain(text, style)])
-        console.print(line, soft_wrap=True, style="" if number else "bold")
+    limit = _CELL_WIDTH if console.width >= _WIDE else _CELL_WIDTH * 2 // 3
+    columns = zip(*(cells[:-1] for _, rows in groups for cells, _ in rows), strict=True)
+    widths = [max(_shortened(cell, limit).cell_len for cell in column) for column in columns]
+    for heading, rows in groups:
+        console.print(plain(heading, "bold"))
+        for (*cells, last), style in rows:
+            line = Text("  ")
+            for cell, width in compress(zip(cells, widths, strict=True), widths):
+                line += (text := _shortened(cell, width)) + " " * (width - text.cell_len + 2)
+            room = max(console.width - line.cell_len, 8)
+            console.print(line + (plain(last, style) if style else _shortened(last, room)))
 
 
 def show_panes(headings: Sequence[str], rows: Sequence[tuple[Sequence[str], str, str]]) -> None:

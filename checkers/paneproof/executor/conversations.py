@@ -10,10 +10,9 @@ from collections.abc import Mapping, Sequence
 from glob import escape, glob
 
 import msgspec
-import psutil
 
 from paneproof import agents
-from paneproof.agents.launch import Launch
+from paneproof.agents.launch import ArchivedLaunch, Launch
 from paneproof.core.errors import PaneproofError
 from paneproof.core.model import Conversation, sha256
 from paneproof.host import files, writer
@@ -49,7 +48,9 @@ def copies_of(archive: str) -> dict[str, str]:
 
 
 def make_ready(
-    launch: Launch, conversations: Sequence[Conversation], copies: Mapping[str, str]
+    launch: Launch | ArchivedLaunch,
+    conversations: Sequence[Conversation],
+    copies: Mapping[str, str],
 ) -> list[str]:
     """See that the agent will find its conversation whole and free. Returns notices for its user.
 
@@ -64,10 +65,10 @@ def make_ready(
                 raise PaneproofError("usage_error", message, pid=holders[0])
             if each.path and not holders and os.path.exists(copy := copies.get(each.id, "")):
                 notices += _put_back(copy, each.path)
-    except (OSError, psutil.Error) as error:
+    except OSError as error:
         message = f"The conversation cannot be made ready: {error}."
         raise PaneproofError("state_error", message) from None
-    if conversations and not any(os.path.exists(each.path or "") for each in conversations):
+    if conversations and all(each.path and not os.path.exists(each.path) for each in conversations):
         message = f"The conversation is no longer at {conversations[0].path}."
         raise PaneproofError("usage_error", message)
     return notices

@@ -6,8 +6,6 @@ import shutil
 import sys
 from collections.abc import Mapping, Sequence
 
-import psutil
-
 from paneproof import agents
 from paneproof.agents.composer import Shows
 from paneproof.agents.last_words import dialog_question
@@ -16,23 +14,24 @@ from paneproof.checks.agent import kind_in, summary_of
 from paneproof.checks.occupant import chain, shell_in
 from paneproof.checks.pane import text_of
 from paneproof.core.errors import PaneproofError
-from paneproof.core.model import Look, Process, Role, Screen, Subject, Unknown
+from paneproof.core.model import Look, Role, Screen, Subject, Unknown
 from paneproof.core.text import quoted
 from paneproof.executor.new_pane import polls
 from paneproof.executor.observer import look_at
+from paneproof.host import processes
 from paneproof.mux.base import Multiplexer
 from paneproof.screen.escapes import UnknownEscape
 
 START_SECONDS = 60.0
 _STEADY_SECONDS = 0.5  # An agent can show its composer for a moment before a dialog or its exit.
 _LAST_ROWS, _LAST_LENGTH = 8, 600
-_PLAIN_WORD = r"[\w.,:=+-]{1,32}|[^\0]*/[^\0]*"  # of a launcher: a short option, or a path
+_PLAIN_WORD = r"[\w.,+-]{1,32}|[^:=]*/[^:=]*"  # of a launcher: a short option, or a path
 # What a process may do, by the lines of /proc/PID/status that tell it.
 _LIMITS = {
+    "user": ("Uid", "Gid", "Groups"),
     "seccomp": ("Seccomp", "Seccomp_filters"),
     "no-new-privs": ("NoNewPrivs",),
     "capabilities": ("CapBnd", "CapEff"),
-    "groups": ("Groups",),
 }
 
 
@@ -45,31 +44,26 @@ def read_launch(look: Look) -> Launch | Unknown:
     kind, links = kind_in(look), chain(look)
     if not kind or isinstance(look.facts, Unknown):
         return Unknown("The pane holds no agent whose records were read.")
+    title, resumer, started = agents.get(kind).title, agents.resumer(kind), links[-1]
     try:
-        started = _live(links[-1])
-        folder, (name, *arguments) = started.cwd(), started.cmdline()
+        folder, (name, *arguments) = processes.folder(started.pid), processes.argv(started.pid)
         program = [name]
         for link in reversed(links[:-1]):
-            outer = _live(link) if link.command.role is Role.LAUNCHER else None
-            if not (outer and (words := _launcher_words(outer.cmdline(), arguments, kind))):
+            is_launcher = link.command.role is Role.LAUNCHER
+            words = is_launcher and _launcher_words(processes.argv(link.pid), arguments, kind)
+            if not words:
                 break
-            started, program = outer, words
-        variables = started.environ()
-        program = _with_full_paths(program, started, variables)
-    except (OSError, psutil.Error, SystemError, ValueError) as error:
-        return Unknown(f"The launch of {agents.get(kind).title} cannot be read: {error}.")
-    if not variables:  # The system hides them, or the program has written over them.
-        return Unknown(f"The variables of {agents.get(kind).title} cannot be read.")
-    resumer = agents.resumer(kind)
+            started, program = link, words
+        variables = processes.environment(started.pid)
+        program = _with_full_paths(program, started.pid, variables)
+    except (OSError, ValueError) as error:
+        return Unknown(f"The launch of {title} cannot be read: {error}.")
+    if not (variables and processes.may_be_alive(started)):
+        return Unknown(f"The variables of {title} cannot be read.")
     options = resumer.options_now(resumer.repeated(arguments), look, look.facts)
+    if isinstance(options, Unknown):
+        return options
     return Launch(kind, tuple(program), tuple(options), variables, folder)
-
-
-def _live(process: Process) -> psutil.Process:
-    live = psutil.Process(process.pid)
-    if live.ppid() != process.parent:  # Its id has been issued again.
-        raise psutil.NoSuchProcess(process.pid)
-    return live
 
 
 def _launcher_words(argv: list[str], arguments: list[str], kind: str) -> list[str] | None:
@@ -86,11 +80,9 @@ def _launcher_words(argv: list[str], arguments: list[str], kind: str) -> list[st
     return words if is_plain and not is_a_script else None
 
 
-def _with_full_paths(
-    program: list[str], process: psutil.Process, variables: Mapping[str, str]
-) -> list[str]:
+def _with_full_paths(program: list[str], pid: int, variables: Mapping[str, str]) -> list[str]:
     """The path by which it was started is best, since an update puts the next release there."""
-    folder, running = variables.get("PWD") or process.cwd(), process.exe()
+    folder, running = variables.get("PWD") or processes.folder(pid), processes.executable(pid)
     first, *rest = (
         os.path.join(folder, word) if os.sep in word and word[0] != "-" else word
         for word in program
@@ -110,24 +102,27 @@ def confinement(look: Look, in_new_pane: bool = False) -> tuple[str, ...] | Unkn
     shells = [each.pid for each in links if each.command.role is Role.SHELL and not in_new_pane]
     try:
         own, outside = _limits(links[-1].pid), _limits(shells[-1] if shells else links[0].parent)
-    except (OSError, psutil.Error) as error:
+    except OSError as error:
         return Unknown(f"Whether it is confined cannot be told: {error}.")
     return tuple(name for name in own if own[name] != outside[name])
 
 
 def _limits(pid: int) -> dict[str, object]:
-    process = psutil.Process(pid)
-    user = {"user": (process.uids().effective, process.gids().effective)}
     if sys.platform == "darwin":
         import ctypes
 
-        return {**user, "sandbox": ctypes.CDLL(None).sandbox_check(pid, None, 0)}
+        import psutil
+
+        try:
+            user = psutil.Process(pid).uids().effective
+        except psutil.Error as error:
+            raise OSError(str(error)) from None
+        return {"user": user, "sandbox": ctypes.CDLL(None).sandbox_check(pid, None, 0)}
     with open(f"/proc/{pid}/status", errors="replace") as file:
         status = {key: value for key, _, value in (line.partition(":") for line in file)}
     spaces = [f"/proc/{pid}/ns/{name}" for name in sorted(os.listdir(f"/proc/{pid}/ns"))]
     root = os.stat(f"/proc/{pid}/root")
     return {
-        **user,
         "namespaces": [os.readlink(each) for each in spaces if not each.endswith("_children")],
         "root folder": (root.st_dev, root.st_ino),
         **{name: [status.get(key) for key in keys] for name, keys in _LIMITS.items()},

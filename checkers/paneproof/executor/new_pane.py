@@ -8,12 +8,11 @@ from collections.abc import Iterator
 from paneproof.agents.last_words import exit_message
 from paneproof.checks.occupant import agent_process
 from paneproof.checks.pane import text_of
-from paneproof.checks.processes import is_bare_shell, shell_is_alone_in_foreground
+from paneproof.checks.processes import describe, is_bare_shell
 from paneproof.checks.shell import busy_shell
 from paneproof.core.errors import PaneproofError
 from paneproof.core.model import Look, Process, Root, Subject, Vacancy
 from paneproof.core.text import quoted
-from paneproof.core.verdict import Refusal
 from paneproof.executor.observer import look_at
 from paneproof.mux.base import Multiplexer
 from paneproof.screen.flat import idle_digest
@@ -125,14 +124,13 @@ class NewPane:
 
 def _has_run(kind: str, text: str) -> bool:
     line = find_launch(text, kind)
-    end = line.end if line else text.rfind(f"{kind} resume")  # It need not have an option.
-    return end >= 0 and "\n" in text[end:].strip()
+    return line is not None and "\n" in text[line.end :].strip()
 
 
 def _why_not_idle(look: Look) -> str | None:
     """A start-up file can run a job or ask a question, which the launch line would answer."""
-    if isinstance(busy := shell_is_alone_in_foreground(look), Refusal):
-        return busy.message
+    if jobs := [each for each in look.foreground if each.pid != look.pane.root_pid]:
+        return f"It is running {describe(jobs)}."
     last, shell = text_of(look).rstrip().rpartition("\n")[2], look.root_process
     if not (shell and is_bare_shell(look) and last):
         return "It has drawn no prompt."

@@ -1,5 +1,7 @@
 """Reads the places of Herdr's panes, and opens a pane in a place that one once had."""
 
+import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
@@ -82,6 +84,13 @@ def reopen(
     folder: str,
     successors: Mapping[str, str],
 ) -> tuple[str, str]:
+    if re.search(r"[\udc80-\udcff]", folder):
+        import tempfile
+
+        # Herdr takes only UTF-8, so the shell gets to this folder through a link.
+        with tempfile.TemporaryDirectory() as private:
+            os.symlink(folder, link := os.path.join(private, "folder"))
+            return reopen(socket, snapshot, place, link, successors)
     live = {each.terminal_id: each for each in places(snapshot).values()}
     spot, how = find_spot(place, live.values(), successors), {"cwd": folder, "focus": False}
     session, window = place.session, place.window

@@ -1,32 +1,37 @@
-"""`closed`: lists the panes that were closed, and reads what one of them showed."""
+"""`closed` and `forget`: list the receipts, find one, read what its pane showed, and delete it."""
 
 import os
-from collections import defaultdict
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from math import inf
 from typing import NamedTuple
 
 import msgspec
 
-from paneproof.checks.agent import summary_of
-from paneproof.checks.occupant import chain, occupant_name
-from paneproof.core import rules
+from paneproof import agents
 from paneproof.core.errors import PaneproofError, Refused
-from paneproof.core.model import Json, Look, sha256
-from paneproof.core.text import quoted
-from paneproof.core.verdict import Place, Refusal
-from paneproof.executor.archive import ARCHIVE_NAME, read_look
+from paneproof.core.model import Conversation, Json, Root
+from paneproof.core.text import quoted, seconds_in
+from paneproof.executor.archive import ARCHIVE_NAME, Revealed, revealed_path
 from paneproof.host import documents, files, processes
 from paneproof.host.folders import closed_folder
-from paneproof.panes.receipts import CONFIRMED
+from paneproof.panes import receipts
+from paneproof.panes.receipts import RESTORED, Entry, beside, read_small
 from paneproof.panes.result import RECEIPT_LENGTH
 from paneproof.screen.escapes import without_escapes
 
+_SHORTEST_ID = 4
+_MAX_CANDIDATES = 10
+
 
 class Receipt(NamedTuple):
-    """One closed pane. If its archive is damaged, `error` says how and the rest is empty."""
+    """One pane that was closed or put to sleep. If `error` is set, the rest is empty."""
 
     receipt: str
-    at: str = ""
+    at: str = ""  # All the receipts of one command have the same.
     pane_id: str = ""
     name: str = ""
     folder: str = ""
@@ -34,100 +39,260 @@ class Receipt(NamedTuple):
     conversations: tuple[str, ...] = ()  # each that may have been the pane's
     scrollback_cut: bool = False
     error: str | None = None
+    place: str = ""
+    branch: str | None = None
+    subject: str | None = None  # its conversation's title, or the start of its first prompt
+    action: str = ""  # "close" or "sleep"
+    state: str = ""  # "closed", "asleep", or "open" if it is back
 
     def as_json(self) -> Json:
         return self._asdict()
 
+    @property
+    def time(self) -> datetime:
+        with suppress(ValueError, OverflowError):
+            return datetime.fromisoformat(self.at).astimezone(UTC)
+        return datetime.fromtimestamp(0, UTC)
 
-class _Listed(msgspec.Struct):
-    """The part of an archive that a listing needs."""
 
-    at: str
-    look: Json
+class Successor(msgspec.Struct, frozen=True):
+    """The pane that a receipt last came back as."""
+
+    pane_id: str
+    shell: Root
+    agent: Root | None = None  # once it had its conversation open
+
+
+class Ledger:
+    """The receipts, as they are now."""
+
+    def __init__(self) -> None:
+        self.entries: dict[str, Entry] = {}  # by id
+        self._unreadable: list[Receipt] = []
+        left = {each.path for each in receipts.leftovers()}
+        for path in sorted(set(receipts.archives()) - left):
+            receipt = os.path.basename(path)[:RECEIPT_LENGTH]
+            try:
+                self.entries[receipt] = receipts.read_entry(path)
+            except PaneproofError as error:
+                self._unreadable.append(Receipt(receipt, error=error.message))
+        self._subjects: dict[Conversation, str | None] = {}
+        self._held: dict[Conversation, bool] = {}
+
+    def listed(self) -> list[Receipt]:
+        """The latest last, and those of one command in the order of their places."""
+        return sorted([*map(self.receipt, self.entries.values()), *self._unreadable], key=_order)
+
+    def receipt(self, entry: Entry) -> Receipt:
+        way, conversations = entry.way, entry.conversations
+        return Receipt(
+            receipt=entry.id,
+            at=entry.at,
+            pane_id=way.place.pane_id,
+            name=way.name,
+            folder=readable(way.folder),
+            occupant=way.occupant,
+            conversations=tuple(each.id for each in conversations),
+            scrollback_cut=way.scrollback_cut,
+            place=way.place_name,
+            branch=way.branch and readable(way.branch),
+            subject=self._subject(entry, conversations[0]) if len(conversations) == 1 else None,
+            action="sleep" if entry.is_sleep else "close",
+            state=self.state(entry),
+        )
+
+    def state(self, entry: Entry) -> str:
+        if self.sleeper_of(entry):
+            return "asleep"
+        successor, resume = self.successor(entry), entry.way.resume
+        process = (successor.agent if resume else successor.shell) if successor else None
+        return "open" if is_alive(process) or self._is_held(entry) else "closed"
+
+    def successor(self, entry: Entry) -> Successor | None:
+        return read_small(beside(entry.path, RESTORED), Successor)
+
+    def sleeper_of(self, entry: Entry) -> Entry | None:
+        """The receipt of the live sleeper that holds this pane's agent, or its conversation."""
+        own = entry.conversations if self.asleep else ()
+        for each in self.asleep:
+            if each.id == entry.id or (len(own) == 1 and each.conversations == own):
+                return each
+        return None
+
+    @cached_property
+    def asleep(self) -> list[Entry]:
+        """The receipts of the live sleepers."""
+        if not any(each.is_sleep for each in self.entries.values()):
+            return []
+        from paneproof.executor import sleepers
+
+        live = sleepers.live_receipts()  # type: ignore[attr-defined, unused-ignore]
+        return [self.entries[each] for each in live & self.entries.keys()]
+
+    def _is_held(self, entry: Entry) -> bool:
+        if not (resume := entry.way.resume) or len(conversations := entry.conversations) != 1:
+            return False
+        [only], launch = conversations, resume.launch
+        if only not in self._held:
+            self._held[only] = False
+            with suppress(OSError):  # It is only a mark: a restore asks again, and then must know.
+                self._held[only] = bool(agents.reader(launch.kind).holders(only, launch.variables))
+        return self._held[only]
+
+    def _subject(self, entry: Entry, conversation: Conversation) -> str | None:
+        """It is read from the agent's log, or else from our copy of that."""
+        if conversation not in self._subjects and entry.way.resume:
+            reader, copy = agents.reader(entry.way.resume.launch.kind), entry.copies
+            self._subjects[conversation] = None
+            for path in filter(None, (conversation.path, copy.get(conversation.id))):
+                with suppress(OSError, ValueError):
+                    if words := reader.topic(Conversation(conversation.id, path)).words:
+                        self._subjects[conversation] = words
+                        break
+        return self._subjects.get(conversation)
+
+    def last(self) -> list[Receipt]:
+        """Those of the last command that closed a pane. A sleep counts once its pane is gone."""
+
+        def lost_its_pane(entry: Entry) -> bool:
+            if not entry.is_sleep or self.successor(entry):
+                return True
+            return self.state(entry) == "closed" and not is_alive(entry.way.root)
+
+        lost = filter(lost_its_pane, self.entries.values())
+        times = {each.id: Receipt(each.id, each.at).time for each in lost}
+        latest = max(times.values(), default=None)
+        found = (self.receipt(self.entries[key]) for key, at in times.items() if at == latest)
+        return sorted(found, key=_order)
+
+    def search(self, word: str) -> list[Receipt]:
+        """Those that have this word in their name, place, folder, branch or subject.
+
+        One that is open again, or whose conversation has a later receipt, gives way to the rest.
+        """
+        wanted, latest = word.strip().casefold(), {}
+        for each in self.listed() if wanted else ():
+            said = each.name, each.place, os.path.basename(each.folder), each.branch, each.subject
+            if any(wanted in text.casefold() for text in said if text):
+                latest[each.conversations or each.receipt] = each
+        found = sorted(latest.values(), key=_order)
+        return [each for each in found if each.state == "closed"] or found
+
+
+def _order(receipt: Receipt) -> tuple[datetime, str, str]:
+    padded = re.sub(r"\d+", lambda number: number[0].zfill(9), f"{receipt.place} {receipt.pane_id}")
+    return receipt.time, padded, receipt.receipt
+
+
+def is_alive(process: Root | None) -> bool:
+    return process is not None and processes.may_be_alive(process)
+
+
+def readable(path: str) -> str:
+    return os.fsencode(path).decode(errors="replace")
 
 
 def closed() -> list[Receipt]:
-    """Every ordinary pane that was closed, the latest last."""
-    names = set(_names_in(closed_folder()))
-    listed: list[Receipt] = []
-    confirmed: set[str] = set()  # terminals
-    unconfirmed: dict[str, list[Receipt]] = defaultdict(list)  # by terminal
-    for name in filter(ARCHIVE_NAME.fullmatch, names):
-        try:
-            file = files.require(os.path.join(closed_folder(), name), files.LARGE_LIMIT)
-            saved = msgspec.json.decode(file.content, type=_Listed)
-            look = read_look(saved.look)
-            assert isinstance(look, Look)
-        except (Refused, ValueError, RecursionError):
-            listed.append(Receipt(name[:RECEIPT_LENGTH], error=f"Its archive {name} is damaged."))
-            continue
-        receipt, terminal = receipt_of(name, saved.at, look), look.pane.terminal_id
-        if name.removesuffix(".json") + CONFIRMED in names:
-            confirmed.add(terminal)
-            listed.append(receipt)
-        elif not (look.root and processes.may_be_alive(look.root)):
-            unconfirmed[terminal].append(receipt)
-    # A run that was killed leaves archives with no confirmation. A pane's latest is its receipt.
-    listed += [
-        max(each, key=_closed_at) for key, each in unconfirmed.items() if key not in confirmed
-    ]
-    return sorted(listed, key=_closed_at)
+    """Every ordinary pane that was closed or put to sleep, the latest last."""
+    return Ledger().listed()
 
 
-def _closed_at(receipt: Receipt) -> tuple[str, str]:
-    return receipt.at, receipt.receipt
+def find(wanted: str | Receipt, more_folders: Sequence[str] = (), *, by_word: bool = True) -> str:
+    """The path of the one archive with this id, or else with this word."""
+    word = wanted.receipt if isinstance(wanted, Receipt) else wanted
+    start = word.strip().lower()
+    paths = {
+        name: os.path.join(folder, name)
+        for folder in ([closed_folder(), *more_folders] if len(start) >= _SHORTEST_ID else ())
+        for name in receipts.names_in(folder)
+        if name.startswith(start) and ARCHIVE_NAME.fullmatch(name)
+    }
+    if len(paths) == 1:
+        return paths.popitem()[1]
+    found = [Receipt(name[:RECEIPT_LENGTH]) for name in sorted(paths)]
+    if by_word and not found and len(found := (ledger := Ledger()).search(word)) == 1:
+        return ledger.entries[found[0].receipt].path
+    if not found:
+        message = f"There is no receipt {quoted(word)}. `paneproof closed` lists them."
+        message += "" if more_folders else " A recovery's is not among them."
+        raise PaneproofError("usage_error", message)
+    shown = "; ".join(map(_described, reversed(found[-_MAX_CANDIDATES:])))
+    message = f"{quoted(word)} fits {len(found)} receipts. Give one of these ids: {shown}."
+    raise PaneproofError("usage_error", message, candidates=[each.as_json() for each in found])
 
 
-def scrollback(receipt: str, more_folders: Sequence[str]) -> str:
-    """All that the pane showed, without its styles."""
-    screen = load_archive(receipt, more_folders)[1]["look"].get("screen", {})
+def _described(receipt: Receipt) -> str:
+    said = receipt.place, receipt.branch, receipt.subject or receipt.name
+    words = ", ".join(filter(None, said))
+    return f"{receipt.receipt} {quoted(words)}" if words else receipt.receipt
+
+
+def load_archive(path: str) -> Json:
+    """Raises `Refused` unless it is intact."""
+    file = files.require(path, files.LARGE_LIMIT)
+    if refusal := documents.altered(file, os.path.basename(path)[:16]):
+        raise Refused([refusal])
+    return documents.load("archive", file)
+
+
+def scrollback(receipt: str | Receipt, more_folders: Sequence[str]) -> str:
+    """All that the pane showed, without its styles, and then what its agent's exit revealed."""
+    screen = load_archive(path := find(receipt, more_folders))["look"].get("screen", {})
     if "text" not in screen:
-        raise PaneproofError("usage_error", f"The pane of {receipt} was gone before it was read.")
-    parts = screen.get("older", "").removesuffix("\n"), screen.get("covered"), screen["text"]
+        message = "That receipt's pane was gone before its screen was read."
+        raise PaneproofError("usage_error", message)
+    older = screen.get("older", "").removesuffix("\n")
+    text = _plain([older, screen.get("covered", ""), screen["text"]])
+    if revealed := read_small(revealed_path(path), Revealed):
+        text += f"\n--- after the agent had exited ---\n{_plain([revealed.screen])}"
+    return text
+
+
+def _plain(parts: Iterable[str]) -> str:
     rows = without_escapes("\n".join(filter(None, parts))).split("\n")
     return "\n".join(row.rstrip() for row in rows).rstrip() + "\n"
 
 
-def receipt_of(name: str, at: str, look: Look) -> Receipt:
-    links, summary = chain(look), summary_of(look)
-    return Receipt(
-        receipt=name[:RECEIPT_LENGTH],
-        at=at,
-        pane_id=look.pane.id,
-        name=look.pane.name,
-        folder=(links[-1].cwd if links else None) or look.pane.folder,
-        occupant=occupant_name(look),
-        conversations=tuple(c.id for c in summary.conversations) if summary else (),
-        scrollback_cut=look.is_cut,
-    )
+def forget(
+    wanted: str | Receipt | Iterable[str | Receipt] = (),
+    *,
+    older_than: str | float | timedelta | None = None,
+    dry_run: bool = False,
+) -> list[Receipt]:
+    """Delete all of these receipts, and of those that are older than this. Returns them.
+
+    A live sleeper's receipt stays, and so does a conversation's copy that another one needs.
+    """
+    named = [wanted] if isinstance(wanted, str | Receipt) else wanted
+    seconds = inf if older_than is None else _seconds(older_than)
+    with receipts.one_closer():
+        ledger = Ledger()
+        paths = {find(each, by_word=False) for each in named}
+        for each in ledger.asleep:
+            if each.path in paths:
+                pane_id = each.way.place.pane_id
+                message = f"{each.id} is needed by the agent that sleeps in pane {pane_id}."
+                raise PaneproofError("usage_error", f"{message} Wake it or close it first.")
+        for each in ledger.entries.values():
+            age = datetime.now(UTC) - Receipt(each.id, each.at).time
+            if age.total_seconds() >= seconds and each not in ledger.asleep:
+                paths.add(each.path)
+        ids = {os.path.basename(path)[:RECEIPT_LENGTH] for path in paths}
+        forgotten = [each for each in ledger.listed() if each.receipt in ids]
+        if not dry_run:
+            try:
+                receipts.tidy(paths, None, seconds)
+            except OSError as error:
+                message = f"{error.filename} cannot be removed: {error.strerror}."
+                raise PaneproofError("state_error", message) from None
+    return forgotten
 
 
-def load_archive(receipt: str, more_folders: Sequence[str] = ()) -> tuple[str, Json]:
-    """The name and content of the one intact archive whose name starts with this id."""
-    start = receipt.strip().lower()
-    folders = [closed_folder(), *more_folders]
-    found = {
-        name: os.path.join(folder, name)
-        for folder in (folders if len(start) >= 4 else ())
-        for name in _names_in(folder)
-        if name.startswith(start) and ARCHIVE_NAME.fullmatch(name)
-    }
-    if len(found) != 1:
-        count = "more than one receipt" if found else "no receipt"
-        message = f"There is {count} {quoted(receipt)}. `paneproof closed` lists them."
+def _seconds(age: str | float | timedelta) -> float:
+    if isinstance(age, timedelta):
+        age = age.total_seconds()
+    seconds = seconds_in(age) if isinstance(age, str) else age
+    if seconds is None or not seconds >= 0:
+        message = f"The age is {quoted(age)}, not a length such as 0, 12h or 30d."
         raise PaneproofError("usage_error", message)
-    [(name, path)] = found.items()
-    file = files.require(path, files.LARGE_LIMIT)
-    if not sha256(file.content).startswith(name[:16]):
-        message = f"{path} no longer has the digest that it was saved with."
-        raise Refused([Refusal(rules.ARCHIVE_ALTERED, message, Place(path))])
-    return name, documents.load("archive", file)
-
-
-def _names_in(folder: str) -> list[str]:
-    try:
-        return os.listdir(folder)
-    except (FileNotFoundError, NotADirectoryError):
-        return []
-    except OSError as error:
-        raise PaneproofError("state_error", f"{folder} cannot be read: {error.strerror}.") from None
+    return seconds

@@ -1,94 +1,322 @@
-"""The receipts of ordinary panes. Each is the pane's archive, in one folder for all servers.
+"""The receipts of ordinary panes, in one folder for all servers. A receipt is these files:
 
-Beside `<name>.json` lie `<name>.closed`, an empty file that is made once the close is confirmed,
-and any conversation that the archive names under `kept`.
+NAME.json       the archive, saved before the close or the sleep
+NAME.closed     made once that is confirmed; it repeats the small part that a listing needs
+NAME.exit       what the agent's exit revealed
+NAME.restored   the pane that it last came back as
+OTHER.jsonl     each copy of a conversation that the archive names; receipts can share one
 """
 
 import os
-import shutil
+import re
+import time
+from collections.abc import Iterable
 from contextlib import AbstractContextManager, suppress
-from typing import Any
+from functools import cached_property
+from math import inf
+from typing import Any, NamedTuple, TypeVar
 
-from paneproof.agents.interim import Records, old
-from paneproof.checks.occupant import agent_in
+import msgspec
+from msgspec.structs import replace
+
+from paneproof import agents
+from paneproof.agents.launch import ArchivedLaunch, Hidden, Launch
+from paneproof.checks.agent import kind_in, summary_of
+from paneproof.checks.occupant import chain
 from paneproof.core.errors import PaneproofError, Refused
-from paneproof.core.model import Json, Look, Subject
+from paneproof.core.model import Conversation, Json, Look, Sleeper, Unknown
 from paneproof.core.policy import Clearance
-from paneproof.executor.archive import Shelf
+from paneproof.core.text import quoted
+from paneproof.executor.archive import (
+    ARCHIVE_NAME,
+    SCHEMA_VERSION,
+    Revealed,
+    Shelf,
+    revealed_path,
+)
 from paneproof.executor.protocol import Report, Request
-from paneproof.host import locks, writer
+from paneproof.host import files, locks, processes, writer
 from paneproof.host.folders import closed_folder
 from paneproof.mux.base import Multiplexer
-from paneproof.panes.result import PaneResult
+from paneproof.mux.layout import Place
+from paneproof.panes.result import RECEIPT_LENGTH, PaneResult, PaneVerdict
+from paneproof.panes.way_back import Resume, WayBack, branch_of, from_version_2
 
-CONFIRMED = ".closed"
+T = TypeVar("T")
+
+CONFIRMED, RESTORED = ".closed", ".restored"
+_COPY_NAME = r"[0-9a-f]{16}\.jsonl"
+_SILENCE_SECONDS = 3600  # A server that was silent may still carry out a close for this long.
+
+
+class _Version(msgspec.Struct):
+    """The one key that an archive of any later version is sure to have."""
+
+    schema_version: int
+
+
+class _Index(_Version):
+    """The part of an archive that a listing needs."""
+
+    job: str
+    at: str
+    kept: dict[str, str] = {}
+    way_back: Json | None = None
+
+
+class Entry(NamedTuple):
+    """One receipt, without its scrollback and its proofs."""
+
+    path: str  # of its archive
+    at: str
+    is_sleep: bool
+    kept: dict[str, str]  # the name of each conversation's copy, by its id
+    way: WayBack
+
+    @property
+    def id(self) -> str:
+        return os.path.basename(self.path)[:RECEIPT_LENGTH]
+
+    @property
+    def copies(self) -> dict[str, str]:
+        """The path of each conversation's copy, by its id."""
+        folder = os.path.dirname(self.path)
+        return {
+            key: os.path.join(folder, os.path.basename(name)) for key, name in self.kept.items()
+        }
+
+    @property
+    def conversations(self) -> tuple[Conversation, ...]:
+        """Each that may have been the pane's, or the one that its agent named as it exited."""
+        known = self.way.resume.conversations if self.way.resume else ()
+        revealed = read_small(revealed_path(self.path), Revealed) if known else None
+        if not (revealed and (named := revealed.conversation)):
+            return known
+        return (next((each for each in known if each.id == named), Conversation(named, None)),)
+
+
+def beside(archive: str, suffix: str) -> str:
+    return archive.removesuffix(".json") + suffix
+
+
+def read_small(path: str, shape: type[T]) -> T | None:
+    """One of the files beside an archive, or None if it is missing or torn."""
+    with suppress(Refused, ValueError, RecursionError):
+        return msgspec.json.decode(files.require(path, files.LARGE_LIMIT).content, type=shape)
+    return None
+
+
+def read_entry(path: str, document: Json | None = None) -> Entry:
+    """From the archive's `document` if that is at hand. Raises if it is damaged or newer."""
+    try:
+        index = msgspec.convert(document, _Index) if document else _index_of(path)
+        if index.way_back:
+            way = WayBack.from_json(index.way_back)
+        else:
+            way = from_version_2(document or read_small(path, Json) or {})
+    except (ValueError, LookupError, TypeError, StopIteration, RecursionError):
+        is_newer = (found := read_small(path, _Version)) and found.schema_version > SCHEMA_VERSION
+        cause = "was written by a newer paneproof" if is_newer else "is damaged"
+        message = f"Its archive {os.path.basename(path)} {cause}."
+        raise PaneproofError("state_error", message) from None
+    return Entry(path, index.at, index.job == "sleep", index.kept, way)
+
+
+def _index_of(path: str) -> _Index:
+    index = read_small(beside(path, CONFIRMED), _Index) or read_small(path, _Index)
+    if not index or index.schema_version > SCHEMA_VERSION:
+        raise ValueError(path)
+    return index
+
+
+def names_in(folder: str) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        raise PaneproofError("state_error", f"{folder} cannot be read: {error.strerror}.") from None
+
+
+def archives() -> list[str]:
+    """The path of every archive."""
+    folder = closed_folder()
+    return [os.path.join(folder, name) for name in filter(ARCHIVE_NAME.fullmatch, names_in(folder))]
+
+
+def leftovers() -> list[Entry]:
+    """The archives that an interrupted run saved, and that are no receipts.
+
+    One with no confirmation is a receipt once its pane's process has ended. A run can save several
+    for one pane, and then only the last counts.
+    """
+    paths = archives()
+    if not (unconfirmed := {p for p in paths if not os.path.exists(beside(p, CONFIRMED))}):
+        return []
+    left, seen = [], set[object]()
+    for path in sorted(paths, key=lambda p: (p not in unconfirmed, _saved_at(p)), reverse=True):
+        with suppress(PaneproofError):
+            way = (entry := read_entry(path)).way
+            is_repeat = (pane := (way.place.terminal_id, way.innermost)) in seen
+            seen.add(pane)
+            if path in unconfirmed and (
+                is_repeat or (way.innermost and processes.may_be_alive(way.innermost))
+            ):
+                left.append(entry)
+    return left
+
+
+def _saved_at(path: str) -> float:
+    with suppress(OSError):
+        return os.path.getmtime(path)
+    return 0
+
+
+def tidy(unwanted: Iterable[str], answered: str | None, age: float = inf) -> None:
+    """Remove these archives, and each file that is part of no receipt. The caller holds the lock.
+
+    `answered` is a server that has just answered, and so is not about to carry out an old close.
+    Another's leftovers stay for an hour, or up to `age` seconds. Raises `OSError`.
+    """
+    left, cutoff = leftovers(), time.time() - min(_SILENCE_SECONDS, age)
+    settled = (e.path for e in left if e.way.server == answered or _saved_at(e.path) <= cutoff)
+    for path in {*unwanted, *settled}:
+        os.unlink(path)
+    folder, paths, undecided = closed_folder(), archives(), {each.path for each in left}
+    names, stems = set(names_in(folder)), {os.path.basename(path)[:16] for path in paths}
+    spare = {name for name in names if re.fullmatch(_COPY_NAME, name)}
+    for path in paths:
+        if os.path.basename(beside(path, CONFIRMED)) not in names and path not in undecided:
+            with suppress(ValueError):  # One that is damaged or newer is left as it is.
+                _confirm(path, _index_of(path))
+        if spare:
+            spare -= _copies_named_in(path)
+    for name in names:
+        is_orphan = re.match(r"[0-9a-f]{16}\.(?!jsonl$)", name) and name[:16] not in stems
+        if is_orphan or name in spare or name.endswith(writer.DRAFT):
+            os.unlink(os.path.join(folder, name))
+
+
+def _copies_named_in(path: str) -> set[str]:
+    with suppress(ValueError):
+        return set(_index_of(path).kept.values())
+    with open(path, encoding="latin-1") as file:  # It may need any copy whose name it has.
+        return set(re.findall(_COPY_NAME, file.read()))
+
+
+def _confirm(archive: str, index: _Index) -> None:
+    """It is not synced: if it is lost or torn, the archive itself is read."""
+    with open(beside(archive, CONFIRMED), "wb", opener=writer.private) as file:
+        file.write(msgspec.json.encode(index))
 
 
 class ReceiptWriter:
-    """The receipts of one run."""
+    """The receipts of one run on one server."""
 
     def __init__(self, mux: Multiplexer, at: str) -> None:
-        self.shelf = Shelf(closed_folder(), at)
-        self._kept: dict[Subject, list[list[str]]] = {}  # the copies made for each archive
+        self.shelf, self._mux, self._at = Shelf(closed_folder(), at), mux, at
+        self._latest: dict[str, tuple[WayBack, _Index]] = {}  # by pane id
+        self._archives: dict[str, str] = {}  # the path of each receipt's, by pane id
+
+    @cached_property
+    def _places(self) -> dict[str, Place]:
+        """They are read once, before the first close has changed any."""
+        return self._mux.places()
 
     def extra_archive_fields(self, clearance: Clearance[Any]) -> Json:
-        """Keep the conversations of an agent that deletes old ones, and name the copies."""
-        look, kept = clearance.look, {}
-        self._kept.setdefault(look.subject, []).append(copies := [])
-        process = agent_in(look) if isinstance(look, Look) else None
-        if not (isinstance(look, Look) and isinstance(look.facts, Records) and process):
+        """The way back, and the names of the copies that this makes of its conversations."""
+        if not isinstance(look := clearance.look, Look):
             return {}
-        if process.command.agent and old(process.command.agent).prunes_conversations:
-            for conversation in look.facts.conversations:
-                kept[conversation.id] = name = f"{os.urandom(8).hex()}.jsonl"
-                copies.append(name)
-                keep(conversation.path or "", os.path.join(self.shelf.folder, name))
-        return {"kept": kept} if kept else {}
-
-    def with_notices(self, result: PaneResult) -> PaneResult:
-        """With what a restore will need, and any command that will now not run."""
-        return result
+        way, kept = WayBack.of(look, self._mux.name, self._mux.address), dict[str, str]()
+        with suppress(OSError, IndexError):  # The look has it only as far as it is UTF-8.
+            way = replace(way, folder=processes.folder(chain(look)[-1].pid))
+        if isinstance(look.sleeper, Sleeper):
+            way, kept = _as_it_fell_asleep(way, look.sleeper)
+        elif kind := kind_in(look):
+            resume, kept = _resume_of(look, kind, way.folder)
+            way = replace(way, resume=resume)
+        place = self._places.get(look.pane.id, way.place)
+        way = replace(way, place=place, branch=branch_of(way.folder) if way.folder else None)
+        index = _Index(SCHEMA_VERSION, clearance.policy.name, self._at, kept, way.as_json())
+        self._latest[look.subject.pane_id] = way, index
+        return {"way_back": index.way_back} | ({"kept": kept} if kept else {})
 
     def confirm_and_tidy(self, report: Report[Any]) -> dict[Request[Any], str]:
-        """Confirm each close, and remove what is no receipt. Returns the closes' archives."""
-        closed: dict[Request[Any], str] = {}
+        """Confirm each act, and remove what is no receipt. Returns the acts' archives."""
+        done, unwanted, had_a_fault = {}, [], False
         for request, progress in report.items():
-            names = [each.name for each in progress.archives]
-            copies = self._kept.get(request.subject, [])
+            paths = [os.path.join(self.shelf.folder, each.name) for each in progress.archives]
+            is_refused = isinstance(progress.error, Refused) and not progress.acted
+            had_a_fault |= bool(progress.error) and not is_refused
             # After a fault the pane may have closed all the same, so its last archive stays.
-            if names and not isinstance(progress.error, Refused):
-                last = names.pop()
-                copies = copies[: len(names)] + copies[len(names) + 1 :]
+            if paths and not is_refused:
+                pane_id = request.subject.pane_id
+                self._archives[pane_id] = last = paths.pop()
                 if not progress.error:
-                    closed[request] = last
-            for name in (*names, *(copy for each in copies for copy in each)):
-                with suppress(OSError):
-                    os.unlink(os.path.join(self.shelf.folder, name))
-        # A close without this file is listed all the same, once its root process is seen gone.
-        with suppress(OSError):
-            for name in closed.values():
-                path = os.path.join(self.shelf.folder, name.removesuffix(".json") + CONFIRMED)
-                os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
-        return closed
+                    done[request] = os.path.basename(last)
+                    with suppress(OSError):
+                        _confirm(last, self._latest[pane_id][1])
+            unwanted += [path for path in paths if path not in self._archives.values()]
+        with suppress(OSError, PaneproofError):  # The next run will try again.
+            tidy(unwanted, None if had_a_fault or not report else self._mux.address)
+        return done
+
+    def with_notices(self, result: PaneResult) -> PaneResult:
+        """With any command that will now not run, and after a close what a restore will need."""
+        if not (archive := self._archives.get(result.pane_id)):
+            return result
+        notices, resume = [], self._latest[result.pane_id][0].resume
+        revealed = read_small(revealed_path(archive), Revealed)
+        if revealed and revealed.dropped_command:
+            command = quoted(revealed.dropped_command, 400)
+            notices.append(f"A command waited behind the agent, and will not run: {command}.")
+        if resume and result.verdict is PaneVerdict.CLOSED:
+            notices += _what_a_restore_needs(resume)
+        return result._replace(notices=(*result.notices, *notices))
 
 
-def keep(source: str, target: str) -> None:
-    """Give a file a second name, or copy it if the two cannot share a file system."""
-    draft = f"{target}.paneproof.tmp"
-    try:
-        writer.make_folder(os.path.dirname(target))
-        try:
-            os.link(source, target)
-        except OSError:
-            with open(source, "rb") as given, open(draft, "wb", opener=writer.private) as copy:
-                shutil.copyfileobj(given, copy)
-            writer.sync_path(draft)
-            os.replace(draft, target)
-    except OSError as error:
-        with suppress(OSError):
-            os.unlink(draft)
-        message = f"The conversation {source} cannot be kept at {target}: {error.strerror}."
-        raise PaneproofError("state_error", message) from None
+def _resume_of(look: Look, kind: str, folder: str) -> tuple[Resume, dict[str, str]]:
+    from paneproof.executor import conversations, launch  # Most panes hold no agent.
+
+    found, confined = launch.read_launch(look), launch.confinement(look, in_new_pane=True)
+    obstacle = None
+    if isinstance(found, Unknown):
+        obstacle, found = found.reason, Launch(kind, (kind,), (), {}, folder)
+    elif isinstance(confined, Unknown):
+        obstacle = confined.reason
+    elif confined:
+        obstacle = f"It was confined ({', '.join(confined)}), which paneproof cannot rebuild."
+    held = summary.conversations if (summary := summary_of(look)) else ()
+    kept = {
+        each.id: conversations.keep(each.path, closed_folder())
+        for each in held
+        if each.path and agents.resumer(kind).prunes_conversations
+    }
+    return Resume(ArchivedLaunch.of(found, os.urandom(16).hex()), held, obstacle), kept
+
+
+def _as_it_fell_asleep(way: WayBack, sleeper: Sleeper) -> tuple[WayBack, dict[str, str]]:
+    """A sleeping pane's close gets its own way back, so that either receipt can be forgotten."""
+    for path in archives():
+        if os.path.basename(path).startswith(sleeper.receipt):
+            slept = read_entry(path)
+            if resume := slept.way.resume:
+                resume = replace(resume, conversations=slept.conversations)
+                way = replace(way, folder=slept.way.folder, occupant=sleeper.agent, resume=resume)
+                return way, slept.kept
+    message = f"Its agent's receipt {sleeper.receipt} is not in {closed_folder()}. Wake it first."
+    raise PaneproofError("state_error", message)
+
+
+def _what_a_restore_needs(resume: Resume) -> list[str]:
+    if resume.obstacle:
+        return [f"A restore will not start its agent. {resume.obstacle}"]
+    launch, needs = resume.launch, []
+    if options := [each.label for each in launch.options if isinstance(each, Hidden)]:
+        needs.append(f"{', '.join(dict.fromkeys(options))} after --")
+    if names := sorted(filter(agents.resumer(launch.kind).steers, launch.hidden_variables)):
+        needs.append(f"{', '.join(names)} in its environment or the new pane's")
+    return [f"A restore will need {', and '.join(needs)}."] if needs else []
 
 
 def one_closer() -> AbstractContextManager[None]:

@@ -1,161 +1,319 @@
-"""`restore`: opens a closed pane's folder under its old name, and resumes its conversation.
+"""`restore`: brings a pane back to its place, and its agent back with the launch that it had.
 
-It types only into a pane that it has just made. It repeats no prompt and no command.
+The pane comes back in any case. Its agent starts only if it would be the same, and success means
+that it has its conversation open. No prompt and no command is repeated.
 """
 
 import os
-import re
 import shlex
+import shutil
+import time
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-import psutil
+import msgspec
 
 from paneproof import agents
-from paneproof.agents.interim import Old, Records, old
-from paneproof.checks.occupant import agent_in
+from paneproof.agents.launch import ArchivedLaunch, Hidden, Launch, Option
 from paneproof.checks.pane import text_of
-from paneproof.core.errors import PaneproofError
-from paneproof.core.model import Conversation, Json, Look, Process
+from paneproof.checks.processes import is_bare_shell
+from paneproof.core.errors import MultiplexerError, PaneproofError
+from paneproof.core.model import Json, Look, Root
 from paneproof.core.text import quoted
-from paneproof.executor.archive import Archive, read_archive
-from paneproof.executor.desk import Desk
-from paneproof.executor.new_pane import AgentExited, NewPane
-from paneproof.host import processes, writer
-from paneproof.host.folders import closed_folder
-from paneproof.panes.closed import load_archive, receipt_of
-from paneproof.panes.policy import ANY_PANE
-from paneproof.panes.receipts import keep, one_closer
+from paneproof.executor.conversations import make_ready
+from paneproof.executor.desk import Desk, StrPath
+from paneproof.executor.handover import Handover
+from paneproof.executor.launch import START_SECONDS, await_conversation
+from paneproof.executor.new_pane import NewPane
+from paneproof.host import writer
+from paneproof.panes.closed import Ledger, Receipt, Successor, find, load_archive, readable
+from paneproof.panes.judge import CLOSING, Judge
+from paneproof.panes.receipts import RESTORED, Entry, beside, one_closer, read_entry
+from paneproof.panes.result import PaneVerdict
+from paneproof.panes.way_back import LaunchOfVersion2, Resume
 
-_START_SECONDS = 30.0
+_HOOK_SECONDS = 0.3  # for a server's hooks to act on a new pane
+_VALUE = "\0"  # marks the place of a value that is never printed
 
 
 class Restored(NamedTuple):
     """The pane that `restore` opened, and what it resumed there."""
 
     receipt: str
-    pane_id: str
+    pane_id: str  # empty if none was opened
     name: str
     folder: str
     agent: str | None = None  # the kind that was started, if any
     conversation: str | None = None  # None if it had none, or if the agent offers the choice
     candidates: tuple[str, ...] = ()  # the conversations to choose from, if there are several
-    dropped_options: tuple[str, ...] = ()  # They could have held a secret, so none was archived.
+    dropped_options: tuple[str, ...] = ()  # those that it lacks; then no agent was started
+    notices: tuple[str, ...] = ()  # sentences that its user should read
+    error: PaneproofError | None = None  # only from `restore_many`
 
     def as_json(self) -> Json:
-        return self._asdict()
+        return self._asdict() | {"error": self.error and self.error.as_json()}
 
 
-class _Resume(NamedTuple):
-    kind: str
-    line: str
-    line_for_an_alias: str
+def restore(
+    receipt: str | Receipt,
+    context: Desk | None = None,
+    *,
+    arguments: Sequence[str] = (),
+    folder: StrPath | None = None,
+) -> Restored:
+    """Bring back the pane of this receipt, on its own server unless the context names another.
+
+    A word of its name, place, branch or subject will do for its id. `arguments` has the agent's
+    options that were not archived, and `folder` takes the place of one that is gone.
+    """
+    [restored] = _restore([receipt], context, arguments, folder)
+    if restored.error:
+        raise restored.error
+    return restored
 
 
-def restore(receipt: str, context: Desk | None = None) -> Restored:
-    """Bring back the pane of this receipt, on its own server unless the context names another."""
-    context = Desk.for_one_job(context)
-    name, document = load_archive(receipt)
-    archive = read_archive(document, ANY_PANE)
-    terms, look = archive.evidence, archive.look
-    if not isinstance(look, Look):
-        message = f"{receipt} is the receipt of a recovery, so there is nothing to bring back."
-        raise PaneproofError("usage_error", message)
-    was = receipt_of(name, archive.document["at"], look)
-    # tmux 3.2 does not know the folder of a dead pane.
-    was = was._replace(folder=was.folder or os.path.expanduser("~"))
-    if not os.path.isdir(was.folder):
-        message = f"The pane's folder, {quoted(was.folder, 400)}, is gone. Make it, and try again."
-        raise PaneproofError("usage_error", message)
-    mux, process = context.multiplexer_at(terms.multiplexer, terms.server), agent_in(look)
-    with one_closer():  # It is held until the agent runs, so that a second restore finds it.
-        resume = _resume_command(archive, look, process) if process else None
-        pane = NewPane(mux, *mux.new_pane(was.name, was.folder, {}, look.pane.workspace))
-        restored = Restored(was.receipt, pane.id, was.name, was.folder)
-        if not (process and resume):
-            return restored
+def restore_many(
+    receipts: Iterable[str | Receipt] | None = None, context: Desk | None = None
+) -> list[Restored]:
+    """Bring these back, or with None all that the last command closed and that are not back yet.
+
+    One pane's failure does not stop the rest.
+    """
+    return _restore(receipts, context, (), None)
+
+
+def _restore(
+    wanted: Iterable[str | Receipt] | None,
+    context: Desk | None,
+    arguments: Sequence[str],
+    folder: StrPath | None,
+) -> list[Restored]:
+    desk = Desk.for_one_job(context)
+    with one_closer():  # It is held until the agents run, so that a second restore finds them.
+        ledger = Ledger()
+        if wanted is None:
+            if not (last := ledger.last()):
+                raise PaneproofError("usage_error", "No pane has been closed yet.")
+            wanted = [each for each in last if each.state == "closed"]
+        batch, paths = _Batch(desk, ledger), dict.fromkeys(map(find, wanted))
+        entries = [read_entry(path, load_archive(path)) for path in paths]
+        returns = [_Return(batch, each, arguments, folder) for each in entries]
+        # Each step is taken for all before the next, so that the shells and agents start together.
+        for step in (_Return.prepare, _Return.open_pane, _Return.start, _Return.confirm):
+            for each in sorted(returns, key=_Return.order):
+                try:
+                    if not each.result.error:
+                        step(each)
+                except PaneproofError as error:
+                    each.fail(error)
+    return [each.result for each in returns]
+
+
+class _Batch:
+    """What the panes of one restore share."""
+
+    def __init__(self, desk: Desk, ledger: Ledger) -> None:
+        self.desk, self.ledger = desk, ledger
+        self.taken: set[str] = set()  # the conversations that it resumes
+        self.successors = {
+            entry.way.place.terminal_id: successor.shell.terminal_id
+            for entry in ledger.entries.values()
+            if (successor := ledger.successor(entry))
+        }
+
+
+class _Return:
+    """One pane on its way back."""
+
+    def __init__(
+        self, batch: _Batch, entry: Entry, arguments: Sequence[str], folder: StrPath | None
+    ) -> None:
+        self._batch, self._entry, self._arguments = batch, entry, arguments
+        self._way = way = entry.way
+        self._mux = batch.desk.multiplexer_at(way.multiplexer, way.server)
+        # tmux 3.2 does not know the folder of a dead pane.
+        self._folder = os.path.abspath(folder) if folder else way.folder or os.path.expanduser("~")
+        self._has_moved = bool(folder)
+        self._conversations = [each.id for each in entry.conversations]
+        self.result = Restored(entry.id, "", way.name, readable(self._folder))
+
+    def order(self) -> tuple[int, int]:
+        """From the first place to the last, so that each index is right when it is given."""
+        return self._way.place.session.index or 0, self._way.place.window.index or 0
+
+    def fail(self, error: PaneproofError) -> None:
+        if self.result.pane_id:
+            error.details["pane_id"] = self.result.pane_id
+        self.result = self.result._replace(error=error)
+
+    def _notice(self, *notices: str) -> None:
+        self.result = self.result._replace(notices=(*self.result.notices, *notices))
+
+    def prepare(self) -> None:
+        """Refuse what can be refused before any pane is opened, and put the conversation back."""
+        entry, ledger, resume = self._entry, self._batch.ledger, self._way.resume
+        if sleeper := ledger.sleeper_of(entry):
+            pane_id = sleeper.way.place.pane_id
+            error = PaneproofError("usage_error", f"Its agent is asleep in pane {pane_id}.")
+            error.finish_with(shlex.join(["paneproof", "wake", pane_id]))
+            raise error
+        if not os.path.isdir(self._folder):
+            branch = f" It had the branch {quoted(self._way.branch)}." if self._way.branch else ""
+            message = f"The folder {quoted(readable(self._folder), 400)} is gone.{branch}"
+            raise PaneproofError("usage_error", f"{message} Make it, or give another in --folder.")
+        if not resume:
+            if self._arguments:
+                raise PaneproofError("usage_error", "The pane held no agent to give arguments to.")
+            return
+        self._options = self._options_with_the_given(resume.launch)
+        if (only := self._conversations[:1]) == self._conversations:
+            if self._batch.taken.intersection(only):
+                raise PaneproofError("usage_error", "Another of these has the same conversation.")
+            self._batch.taken.update(only)
+        self._notice(*make_ready(resume.launch, entry.conversations, entry.copies))
+        if ledger.state(entry) == "open":
+            raise PaneproofError("usage_error", "Its agent is open already.")
+
+    def _options_with_the_given(self, launch: ArchivedLaunch) -> list[Option | Hidden]:
+        resumer = agents.resumer(launch.kind)
+        given = resumer.repeated(self._arguments)
+        if len(given) < len(list(resumer.parse(self._arguments))):
+            message = "After -- give only options: no prompt, and none that chooses a conversation."
+            raise PaneproofError("usage_error", message)
+        options, added = launch.options_with(given)
+        if self._has_moved and (name := resumer.folder_option):
+            options = [*(e for e in options if e.name != name), Option(name, (self._folder,))]
+        if any(isinstance(each, Hidden) for each in options):
+            return options  # What was given in place of one of those has another value.
+        if added:
+            names = ", ".join(each.name for each in added)
+            self._notice(f"It was given {names}, which it did not have before.")
+        return [*options, *added]
+
+    def open_pane(self) -> None:
+        batch, place = self._batch, self._way.place
+        ids = self._waiting_pane() or self._mux.reopen(place, self._folder, batch.successors)
+        self._pane, self._opened_at = NewPane(self._mux, *ids), time.monotonic()
+        batch.successors[place.terminal_id] = ids[1]
+        self._look()
+        self._record(Successor(self._pane.id, self._pane.find_shell()))
+        self.result = self.result._replace(pane_id=self._pane.id)
+
+    def _waiting_pane(self) -> tuple[str, str] | None:
+        """The pane that its sleeper left, or that an earlier restore opened without the agent.
+
+        It must be as idle as a pane that may be closed, since a line will be typed there.
+        """
+        place, earlier = self._way.place, self._batch.ledger.successor(self._entry)
+        if not self._way.resume or not (earlier or self._entry.is_sleep):
+            return None
+        pane_id = earlier.pane_id if earlier else place.pane_id
+        terminal_id = earlier.shell.terminal_id if earlier else place.terminal_id
+        judge = Judge(self._batch.desk, self._mux, None, CLOSING)
+        [result], look = judge.check({pane_id: terminal_id}), judge.looks.get(pane_id)
+        is_shell = isinstance(look, Look) and is_bare_shell(look)
+        return (
+            (pane_id, terminal_id) if is_shell and result.verdict is PaneVerdict.CLOSABLE else None
+        )
+
+    def _look(self) -> Look:
         try:
-            _run(pane, resume, was.folder)
+            return self._pane.look()
+        except MultiplexerError as error:
+            if error.down or "command" not in error.details:
+                message = f"Pane {self._pane.id} closed as soon as it was opened."
+                cause = "A hook or an option of the server's may do that, or the shell may exit."
+                self.result = self.result._replace(pane_id="")
+                raise self._mux.fault(f"{message} {cause}") from None
+            raise
+
+    def _record(self, successor: Successor) -> None:
+        self._successor = successor
+        writer.write(beside(self._entry.path, RESTORED), msgspec.json.encode(successor))
+
+    def start(self) -> None:
+        if not (resume := self._way.resume):
+            return
+        self._look()
+        self._pane.await_prompt(START_SECONDS)
+        with Handover() as handover:
+            handover.type_into(self._mux, self._pane.id)
+            launch = self._same_launch(resume, handover.accept())
+            self._before = text_of(self._look())
+            handover.start(launch.command(self._conversations), launch.variables, launch.folder)
+
+    def _same_launch(self, resume: Resume, in_pane: Mapping[str, str]) -> Launch:
+        """The launch that the agent had. Raises, and names all that is amiss, if there is none."""
+        was, steers = resume.launch, agents.resumer(resume.launch.kind).steers
+        variables, changes = was.variables_from(in_pane, os.environ)
+        program = shutil.which(was.program[0], path=variables.get("PATH"))
+        lacking = [*dict.fromkeys(e.label for e in self._options if isinstance(e, Hidden))]
+        steering = {name: how for name, how in changes.items() if steers(name)}
+        reasons = [resume.obstacle] if resume.obstacle else []
+        if not program:
+            reasons.append(f"Its program {quoted(was.program[0], 400)} is gone.")
+        if lacking:
+            reasons.append(f"It needs {', '.join(lacking)} as before, given after --.")
+        if steering:
+            reasons.append(f"Variables that steer it are not as they were: {_listed(steering)}.")
+        if reasons or not program:
+            self.result = self.result._replace(dropped_options=tuple(lacking))
+            message = f"Pane {self._pane.id} is open, but its agent was not started."
+            details = {"options": lacking, "variables": steering}
+            error = PaneproofError("usage_error", " ".join([message, *reasons]), **details)
+            error.finish_with(self._by_hand(resume, in_pane))
+            raise error
+        if changes:
+            self._notice(f"Other variables are not as they were: {_listed(changes)}.")
+        if isinstance(was, LaunchOfVersion2):
+            self._notice(
+                "This receipt is from before variables were kept, so the agent has the new pane's,"
+                " and the program on its PATH. Check its provider and its account."
+            )
+        options = tuple(each for each in self._options if isinstance(each, Option))
+        variables |= {"PWD": self._folder}
+        return Launch(was.kind, (program, *was.program[1:]), options, variables, self._folder)
+
+    def _by_hand(self, resume: Resume, in_pane: Mapping[str, str]) -> str:
+        """The command for the new pane. No shell runs it until its gaps have been filled in."""
+        was, resumer = resume.launch, agents.resumer(resume.launch.kind)
+        variables, changes = was.variables_from(in_pane, {})
+        steering = {name: how for name, how in changes.items() if resumer.steers(name)}
+        unset = [name for name in in_pane if name not in variables or steering.get(name) == "added"]
+        settings = [word for name in unset for word in ("-u", name)]
+        settings += [f"{name}={_VALUE}" for name in steering if name not in unset]
+        settings += [
+            f"{n}={value}" for n, value in was.variables.items() if in_pane.get(n) != value
+        ]
+        options = tuple(
+            Option(each.name, (_VALUE,)) if isinstance(each, Hidden) else each
+            for each in was.options
+        )
+        command = Launch(was.kind, was.program, options, {}, "").command(self._conversations)
+        words = [*(["env", *settings] if settings else []), *command]
+        line = " ".join(
+            w.replace(_VALUE, "<VALUE>") if _VALUE in w else shlex.quote(w) for w in words
+        )
+        gap = "<AS IT WAS STARTED> " if resume.obstacle else ""
+        return readable(f"cd {shlex.quote(self._folder)} && {gap}{line}")
+
+    def confirm(self) -> None:
+        if not (resume := self._way.resume):
+            time.sleep(max(0.0, self._opened_at + _HOOK_SECONDS - time.monotonic()))
+            self._look()
+            return
+        kind, ids = resume.launch.kind, self._conversations
+        try:
+            look = await_conversation(self._mux, self._pane.id, kind, ids, self._before)
         except PaneproofError as error:
-            error.code = mux.fault.CODE
-            error.message += f" Pane {pane.id} is open. The command to run there is: {resume.line}"
-            error.details["pane_id"] = pane.id
+            error.message += f" See pane {self._pane.id}."
             raise
-    only, several = was.conversations[:1], len(was.conversations) > 1
-    return restored._replace(
-        agent=process.command.agent,
-        conversation=only[0] if only and not several else None,
-        candidates=was.conversations if several else (),
-        dropped_options=process.command.dropped,
-    )
+        if agent := look.agent_process:
+            process = Root(agent.pid, agent.birth, look.pane.terminal_id)
+            self._record(msgspec.structs.replace(self._successor, agent=process))
+        only, several = (ids[0], ()) if len(ids) == 1 else (None, tuple(ids))
+        self.result = self.result._replace(agent=kind, conversation=only, candidates=several)
 
 
-def _run(pane: NewPane, resume: _Resume, folder: str) -> None:
-    pane.await_prompt(_START_SECONDS)
-    shell = pane.look().root_process
-    is_there = shell and shell.cwd == os.path.realpath(folder)  # A start-up file can leave it.
-    go_there = "" if is_there else f"{_typable(['cd', folder])} && "
-    try:
-        _start(pane, go_there + resume.line, resume.kind)
-    except AgentExited:
-        if not re.search(rf"(?m)^env: .?{resume.kind}\b", text_of(pane.look())):
-            raise
-        _start(pane, resume.line_for_an_alias, resume.kind)  # It is on no PATH.
-
-
-def _start(pane: NewPane, line: str, kind: str) -> None:
-    pane.mux.send_text(pane.id, line, typed=False)
-    pane.mux.send_keys(pane.id, ["enter"])
-    pane.await_agent(kind, _START_SECONDS)
-
-
-def _resume_command(archive: Archive, look: Look, process: Process) -> _Resume:
-    """The shell command that resumes the agent, once all that it needs is in place."""
-    records = look.facts
-    assert isinstance(records, Records), "it was proved"
-    agent, conversations = old(process.command.agent or ""), records.conversations
-    options = process.command.options if records.options is None else records.options
-    only = conversations[0] if len(conversations) == 1 else None
-    if only:
-        _require_unheld(agent, only, records)
-    for conversation in conversations:
-        _put_back(conversation, archive.document.get("kept", {}).get(conversation.id), bool(only))
-    arguments = (
-        agent.resume_arguments(only.id if only else None, options) if conversations else options
-    )
-    # `env` passes over any alias, whose options are among the recorded ones already.
-    variable, folder = agent.config_variable, records.config_folder
-    setting = f"{variable}={_typable([folder])} " if folder else ""
-    command = _typable([agent.kind, *arguments])
-    return _Resume(agent.kind, f"env {setting or f'-u {variable} '}{command}", setting + command)
-
-
-def _typable(words: list[str]) -> str:
-    line = shlex.join(words)
-    if not line.isprintable() or "\\" in line:  # Shells disagree on a quoted backslash.
-        message = f"The command to resume it has a character that cannot be typed: {line!a}"
-        raise PaneproofError("usage_error", message)
-    return line
-
-
-def _require_unheld(agent: Old, conversation: Conversation, records: Records) -> None:
-    try:
-        pid = processes.agent_with_argument(conversation.id, agent.kind)
-        pid = pid or next(iter(agents.reader(agent.kind).holders(conversation, {})), None)
-    except (OSError, psutil.Error) as error:
-        message = f"Whether the conversation is open already cannot be told: {error}."
-        raise PaneproofError("state_error", message) from None
-    if pid:
-        message = f"The conversation {conversation.id} is open already, in process {pid}."
-        raise PaneproofError("usage_error", message, pid=pid)
-
-
-def _put_back(conversation: Conversation, copy: str | None, is_needed: bool) -> None:
-    assert conversation.path, "it was proved"
-    if os.path.exists(conversation.path):
-        return
-    if copy:
-        keep(os.path.join(closed_folder(), copy), conversation.path)
-        writer.sync_path(os.path.dirname(conversation.path))
-    elif is_needed:
-        message = f"The conversation is no longer at {conversation.path}."
-        raise PaneproofError("usage_error", message)
+def _listed(changes: Mapping[str, str]) -> str:
+    return ", ".join(f"{readable(name)} is {how}" for name, how in changes.items())
