@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from msgspec import inspect
 from msgspec.structs import replace
 
 from paneproof.core import rules
@@ -12,6 +13,7 @@ from paneproof.dispatch.archives import POLICIES
 from scene import load, sha256
 
 LATER = "it came after this archive was written"
+OURS = "paneproof.dispatch"
 CASES = {
     "bootstrap": "bootstrap",
     "bootstrap-v2": "bootstrap",
@@ -82,3 +84,16 @@ def test_an_archive_of_a_later_policy_is_newer_and_not_altered(copy):
     content = json.dumps(load(path) | {"policy_version": VERSION + 1}).encode()
     path.with_stem(sha256(content)[:16]).write_bytes(content)
     assert case.codes() == ["PP108"]
+
+
+def test_no_evidence_can_be_left_out_of_an_archive():
+    def structs(kind):
+        if isinstance(kind, inspect.StructType) and kind.cls.__module__.startswith(OURS):
+            yield kind
+            yield from (each for field in kind.fields for each in structs(field.type))
+        for part in (*getattr(kind, "types", ()), *filter(None, [getattr(kind, "item_type", 0)])):
+            yield from structs(part)
+
+    found = [each for p in POLICIES.values() for each in structs(inspect.type_info(p.evidence))]
+    assert {"FailedStart", "Sighting", "Probe", "UnusedPane"} < {e.cls.__name__ for e in found}
+    assert [field.name for each in found for field in each.fields if not field.required] == []

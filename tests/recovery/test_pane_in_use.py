@@ -8,7 +8,7 @@ import pytest
 
 from paneproof.host import processes
 from rig.marks import either_herdr
-from scene import editing
+from scene import editing, run
 from scene.worker import WORDING, Worker
 
 
@@ -180,7 +180,10 @@ def test_an_empty_read(scene):
         return json.dumps(reply).encode() + b"\n"
 
     scene.tap.after = emptied
-    assert scene.preserved().codes == ["PP520"]
+    done = scene.preserved()
+    assert (done.codes, done.error["error"]) == (["PP520"], "herdr_error")
+    # The same rule can refuse a tmux pane, so the code is the recovery's and not the rule's.
+    assert run("explain", "PP520", "--format=json").result["error"] == "usage_error"
 
 
 def test_the_workers_name_in_another_pane(scene):
