@@ -64,7 +64,8 @@ def test_an_old_archive_is_spared_only_what_came_after_its_version(copy, job):
     assert first["findings"] == second["findings"] == []
     assert "pane_is_not_pinned" in left_out(second)
     assert "pane_id_is_canonical" not in left_out(first)
-    assert job == "probe" or set(left_out(second)) < set(left_out(first))
+    assert set(left_out(second)) <= set(left_out(first))
+    assert job != "bootstrap" or "no_key_was_read" in {*left_out(first)} - {*left_out(second)}
 
 
 def test_the_facts_of_an_obligation_that_was_renamed_are_still_compared(copy):

@@ -6,9 +6,12 @@ the pane was touched is asked of the kernel first, and then of the screen.
 
 import re
 from functools import lru_cache
+from itertools import pairwise
 
+from paneproof import agents
 from paneproof.agents.codex.failure import FLAT_HEADING, Failure, Lack, read_failure
 from paneproof.checks.pane import visible_text
+from paneproof.checks.shell import unless_empty
 from paneproof.core import rules
 from paneproof.core.model import Absent, File, Look, Screen, Unknown
 from paneproof.core.text import quoted
@@ -18,8 +21,18 @@ from paneproof.dispatch.checks.origin import original_shell_pid
 from paneproof.screen.command_line import CommandLine, read_command_line
 from paneproof.screen.escapes import UnknownEscape, strip
 from paneproof.screen.flat import Flat, flat, shared_length, without_clock
-from paneproof.screen.launch_line import LaunchLine, find_launch, find_second_prompt
+from paneproof.screen.launch_line import (
+    RIGHT_PROMPT_GAP,
+    LaunchLine,
+    find_launch,
+    is_wrapped,
+    likeness,
+    tokens_of,
+)
 
+_UP_TO_SIGIL = re.compile(r".*?[$#%>❯](?= |$)")
+_SIGN_AND_WORD = re.compile(r"[^\w\s\ue000-\uf8ff] +[A-Za-z]")  # but not a font's icon
+_MAX_ROWS = 200  # more than any error, backtrace and prompt take together
 _LACKS = {
     Lack.HEADING: (rules.NO_DRAFT, "No draft is shown: there is no `Unsent draft:` heading."),
     Lack.METADATA: (rules.DRAFT_INCOMPLETE, "The draft stops before its launch metadata."),
@@ -39,7 +52,7 @@ def snapshot_shows_failure(evidence: FailedStart) -> Answer:
     return Proved(screen_sha256=failure.digest)
 
 
-@proves("The snapshot ends in one untouched shell prompt", since=2)
+@proves("The snapshot ends in one untouched shell prompt", since=3)
 def snapshot_is_untouched(evidence: FailedStart) -> Answer:
     failure = failure_in(evidence.snapshot, evidence.record.snapshot)
     if isinstance(failure, Refusal):
@@ -103,7 +116,8 @@ def styled_snapshot(evidence: FailedStart) -> str:
 
 
 def _launch_of(failure: Failure) -> LaunchLine | None:
-    return find_launch(failure.screen.text[: failure.heading], "codex")
+    banner = agents.usage("codex").composer.banner
+    return find_launch(failure.screen.text[: failure.heading], "codex", banner)
 
 
 @proves("No key was read after the snapshot, where an input mark can show that", since=2)
@@ -160,7 +174,7 @@ def screen_is_the_snapshots(look: Look, evidence: FailedStart) -> Answer:
     return Proved(screen_sha256=live.digest)
 
 
-@proves("The prompt is seen to be empty, or a person has vouched for it", since=2)
+@proves("The prompt is seen to be empty, or a person has vouched for it", since=3)
 def prompt_is_empty(look: Look, evidence: FailedStart) -> Answer:
     """The live screen has styles and whole lines, so it can show what the snapshot cannot."""
     path, text = evidence.record.snapshot, visible_text(look)
@@ -177,9 +191,11 @@ def prompt_is_empty(look: Look, evidence: FailedStart) -> Answer:
     elif not _mark_stands(look, evidence):
         return None
     readings += [command_line_after(live, look.screen.text)] if isinstance(live, Failure) else []
-    if CommandLine.EMPTY in readings or evidence.record.vouched:
-        return Proved(seen=CommandLine.EMPTY in readings)
-    return Refusal(rules.LINE_UNCLEAR, "The last line is not surely an empty prompt.")
+    seen = (
+        CommandLine.EMPTY in readings
+    )  # Typed text has been refused above, or the mark denies it.
+    reading = CommandLine.EMPTY if seen else CommandLine.UNCLEAR
+    return unless_empty(reading, is_vouched=evidence.record.vouched) or Proved(seen=seen)
 
 
 def _line_without_arguments(live: Failure, offset: int) -> str:
@@ -249,3 +265,58 @@ def _starts_a_line(text: str) -> bool:
 
 def _lines_in(text: str) -> int:
     return sum(bool(line.strip()) for line in text.split("\n"))
+
+
+def find_second_prompt(launch: LaunchLine | None, after: str, output_rows: int = 0) -> int | None:
+    """The row, from 0, on which a line was submitted in the text `after` the agent's exit.
+
+    The first `output_rows` rows are known to start inside the agent's own words.
+    """
+    numbered = enumerate(row.partition(RIGHT_PROMPT_GAP)[0] for row in after.split("\n"))
+    rows = [(number, row) for number, row in numbered if number and row.strip()]
+    if len(rows) > _MAX_ROWS:
+        return rows[_MAX_ROWS][0]
+    if len(rows) < 2:
+        return None
+    last = rows.pop()[1]
+    if not (launch and launch.prompt):  # With the launch line out of view, go by the last row.
+        guess = _UP_TO_SIGIL.match(last)
+        launch = LaunchLine([], guess[0] if guess else last, "", 0, False)
+    if is_wrapped(launch.prompt, rows[-1][1], last):
+        last = rows.pop()[1] + last
+    for number, row in rows:
+        exact = _starts_with(launch.prompt, row)
+        found = exact or (number >= output_rows and _resembles(launch.prompt, last, row))
+        if found and not any(_repeats(launch.prompt, above, row) for above in launch.above):
+            return number
+    # Two tall prompts show by their upper rows, however much their lower rows differ.
+    if launch.above and rows and _repeats(launch.prompt, launch.above[-1], rows[-1][1]):
+        for (_, upper), (number, _) in pairwise(rows):
+            if tokens_of(upper) == tokens_of(rows[-1][1]):
+                return number
+    return None
+
+
+def _resembles(prompt: str, last: str, row: str) -> bool:
+    """The last row is a prompt too, and the better model where a theme redrew the launch line."""
+    if len(prompt) == 1 and _SIGN_AND_WORD.match(row):  # A failure can swap a prompt's one sign.
+        return True
+    return likeness(prompt, row).is_close or _starts_with(last, row)
+
+
+def _repeats(prompt: str, above: str, row: str) -> bool:
+    """Whether `row` repeats one that stood above the launch line as a part of its prompt."""
+    above = above.partition(RIGHT_PROMPT_GAP)[0]
+    if not above.strip() or likeness(above, prompt).share == 1:  # The prompt was drawn twice.
+        return False
+    if _starts_with(prompt, above):
+        if len(above.split()) < len(prompt.split()) + 3:  # It was an earlier command.
+            return False
+    elif _starts_with(prompt, row):
+        return False
+    return likeness(above, row).share >= 0.75
+
+
+def _starts_with(prompt: str, row: str) -> bool:
+    tokens = tokens_of(prompt)
+    return tokens_of(row)[: len(tokens)] == tokens

@@ -38,10 +38,11 @@ from paneproof.core.policy import Policy
 from paneproof.core.text import quoted
 from paneproof.core.verdict import Answer, Proof, Proved, Refusal, Unchecked, proves, refusals_in
 from paneproof.dispatch.checks import shared
+from paneproof.dispatch.checks.screen import find_second_prompt
 from paneproof.dispatch.checks.shared import IDLE_SHELL, OUR_PANE, Trace, no_agent_is_registered
 from paneproof.screen.command_line import CommandLine, read_command_line
 from paneproof.screen.flat import flat, idle_digest
-from paneproof.screen.launch_line import find_launch, find_second_prompt
+from paneproof.screen.launch_line import find_launch, find_mentions
 from paneproof.screen.styles import FRAME
 
 _FOOTER_ROWS = 15  # The config's markers count only this near the bottom.
@@ -175,9 +176,10 @@ def read_transcript(
     banner = re.search(agent.composer.banner, text) if agent.composer.banner else None
     # The shell's prompt may use the agent's glyph. Below the banner, no row is the shell's.
     head = text[: banner.start() if banner else None]
-    launch = re.search(rf"\b{kind} (.{{0,200}} )?(-m|--model) .*", head)
+    ours = (each for each in find_mentions(head, kind) if re.search(" (-m|--model) ", each.after))
+    launch = next(ours, None)
     launched = launch if banner or not agent.composer.banner else None
-    rows = text[launched.end() if launched else 0 :].split("\n")
+    rows = text[launched.end + len(launched.after) if launched else 0 :].split("\n")
     mark = markers.glyph.strip(FRAME + " ")
     bare = [row.strip().strip(FRAME).strip() for row in rows]
     prompts = [row.removeprefix(mark).strip() for row in bare if row.startswith(mark)]
@@ -323,7 +325,7 @@ def shell_is_ours(look: Look, pane: UnusedPane) -> Answer:
     return shared.replaced_root(look.root, pane.shell) or Proved(shell_pid=look.root.pid)
 
 
-@proves("The screen shows nothing but our launch and the agent's last words", since=2)
+@proves("The screen shows nothing but our launch and the agent's last words", since=3)
 def screen_shows_only_the_launch(look: Look, pane: UnusedPane) -> Answer:
     text = visible_text(look)
     if isinstance(text, Refusal) or pane.shell is None:
@@ -332,7 +334,7 @@ def screen_shows_only_the_launch(look: Look, pane: UnusedPane) -> Answer:
         return Refusal(rules.LAUNCH_UNPROVED, "The shell was never seen at its prompt.")
     if idle_digest(text) == pane.idle_screen:
         return Proved(launched=False)
-    line = find_launch(text, pane.kind)
+    line = find_launch(text, pane.kind, agents.usage(pane.kind).composer.banner)
     # An agent that nobody watched may have been used before it exited.
     if not (pane.watched and line) or line.repeated or FLAT_HEADING in flat(text):
         return Refusal(rules.LAUNCH_UNPROVED, "The screen shows more than a failed launch.")
