@@ -42,16 +42,6 @@ def processes_are_known(look: Look) -> Answer:
     return Proved(shell_pid=look.root.pid)
 
 
-@proves("The shell is alone in the foreground")
-def shell_is_alone_in_foreground(look: Look) -> Answer:
-    if not (look.root and look.pane.foreground_group):
-        return None
-    if is_bare_shell(look):
-        return Proved(shell_pid=look.root.pid)
-    others = [each for each in look.foreground if each.pid != look.root.pid]
-    return Refusal(rules.FOREGROUND_BUSY, f"The pane is running {describe(others) or 'a job'}.")
-
-
 def is_bare_shell(look: Look) -> bool:
     """Whether the root process has the terminal to itself."""
     root, foreground = look.root_process, look.foreground
