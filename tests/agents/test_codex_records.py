@@ -1,4 +1,4 @@
-"""The records of made-up homes, held open by shells that bear Codex's name."""
+"""The records of made-up homes, held open by shells that bear Codex's name on macOS."""
 
 import json
 import os
@@ -6,35 +6,27 @@ import shutil
 import sqlite3
 import subprocess
 import time
-import tracemalloc
 from contextlib import ExitStack, closing
-from datetime import UTC, datetime
-from types import SimpleNamespace
+from pathlib import Path
 
-import psutil
+import msgspec
 import pytest
-from msgspec.structs import replace
 
-from paneproof.agents.base import Damaged
-from paneproof.agents.codex.reader import holder_of, read_records
-from paneproof.core.model import Caller, Look, Pane, Registration, Session, Subject, Unknown, Work
+from paneproof.agents.codex import composer, home, reader
+from paneproof.agents.codex.reader import READER
+from paneproof.agents.codex.rest import PROVER
+from paneproof.core.model import Conversation, Registration, Release, Session
+from paneproof.core.verdict import refusals_in
 from paneproof.host import processes
+from scene.codex import call, event, id_at, line, look
 
+BASH = shutil.which("bash")
 TABLES = {
     "state_5": "threads (id PRIMARY KEY, rollout_path, cwd, source, name, updated_at)",
     "goals_1": "thread_goals (thread_id, status)",
     "queue_1": "queued_items (thread_id)",
     "logs_2": "logs (ts, thread_id, process_uuid, feedback_log_body)",
 }
-
-
-def line(kind, /, at=None, **payload):
-    stamp = datetime.fromtimestamp(at or time.time() + 60, UTC).isoformat()
-    return json.dumps({"timestamp": stamp, "type": kind, "payload": payload}) + "\n"
-
-
-def event(kind, at=None):
-    return line("event_msg", at, type=kind)
 
 
 class Home:
@@ -62,8 +54,7 @@ class Home:
             log.write(text)
 
     def new_id(self, seconds=30):
-        digits = f"{int((time.time() + seconds) * 1000):012x}"
-        return f"{digits[:8]}-{digits[8:]}-7000-8000-{os.urandom(6).hex()}"
+        return id_at(time.time() + seconds, os.urandom(6).hex())
 
     def finished(self, name=None, source="cli", seconds=30, **described):
         """A conversation that has had one turn, and was created this long from now."""
@@ -74,20 +65,30 @@ class Home:
         self.append(thread, line("turn_context", model="m", cwd=cwd) + event("task_complete"))
         return thread
 
-    def start(self, *threads, arguments=(), **variables):
+    def release(self, version, *wordings, has_manifest=True):
+        """A program that holds this version and these wordings."""
+        folder = self.folder.parent / version
+        (folder / "bin").mkdir(parents=True)
+        if has_manifest:
+            (folder / "codex-package.json").write_text(json.dumps({"version": version}))
+        with Path(shutil.copy(BASH, folder / "bin/codex")).open("a") as program:
+            program.write("".join([f"codex-doctor/{version}version", *wordings]))
+        return folder / "bin/codex"
+
+    def start(self, *threads, arguments=(), program=BASH, **variables):
         """A process that has these conversations loaded."""
         with ExitStack() as files:
             locks = (self.path / "thread-writer-locks" / f"{each}.lock" for each in threads)
             process = subprocess.Popen(
-                ["codex", *arguments],
-                executable=shutil.which("bash"),
+                ["/opt/codex-aarch64-apple-darwin", *arguments],
+                executable=program,
                 cwd=self.folder,
                 env={"CODEX_HOME": str(self.path), **variables},
                 stdin=subprocess.PIPE,
                 pass_fds=[files.enter_context(each.open("w")).fileno() for each in locks],
             )
         self._cleanup.enter_context(process)
-        while not psutil.Process(process.pid).cmdline():
+        while not processes.arguments(process.pid):
             time.sleep(0.001)
         return process.pid
 
@@ -104,40 +105,44 @@ def codex(tmp_path):
         yield Home(tmp_path.resolve(), cleanup)
 
 
-def read(pid, title="", reported=None, dropped=()):
+def facts_of(pid, seen):
     [process] = processes.table(None, [pid])
-    process = replace(process, command=replace(process.command, dropped=dropped))
-    agent = reported and Registration("p", session=Session("herdr:codex", "codex", "id", reported))
-    pane = Pane("p", "t", "w", "", "", title, 24, pid, pid, False, agent=agent)
-    look = Look(Subject("", "p"), (), (process,), Caller((), None, ""), pane, Unknown("unread"))
-    try:
-        return read_records(process, look)
-    except Damaged as error:  # as the observer does
-        return Unknown(str(error))
+    return READER.facts(process, seen)
 
 
-def ids(records):
-    return [each.id for each in records.conversations]
+def summary(pid, **shown):
+    return PROVER.summary(seen := look(**shown), facts_of(pid, seen))
 
 
-def work(records):
-    return [each.work for each in records.pending]
+def ids(pid, **shown):
+    return [each.id for each in summary(pid, **shown).conversations]
 
 
-def test_a_codex_with_no_home_is_new(codex):
+def work(pid, **shown):
+    """The reasons for which Codex's own obligations keep the pane."""
+    facts = facts_of(pid, seen := look(**shown))
+    return " ".join(
+        each.message for each in refusals_in(c(seen, facts) for c in PROVER.obligations)
+    )
+
+
+def release_of(pid):
+    return READER.release(processes.table(None, [pid])[0])
+
+
+def spawned_by(parent):
+    source = {"subagent": {"thread_spawn": {"parent_thread_id": parent}}}
+    return json.dumps(source, separators=(",", ":"))
+
+
+def test_a_codex_with_no_home_is_new_unless_a_daemon_still_works_there(codex):
     pid = codex.start()
+    daemon = codex.daemon(codex.finished())
     shutil.rmtree(codex.path)
-    records = read(pid)
-    assert (records.was_used, records.conversations, records.pending) == (False, (), ())
-    assert records.config_folder == str(codex.path)
-
-
-def test_open_files_need_no_mode_as_on_macos(codex, monkeypatch):
-    real = psutil.Process.open_files
-    paths = lambda self: [SimpleNamespace(path=each.path) for each in real(self)]  # noqa: E731
-    monkeypatch.setattr(psutil.Process, "open_files", paths)
-    thread = codex.finished()
-    assert ids(read(codex.start(thread))) == [thread]
+    assert "daemon is not running" in work(pid)
+    os.kill(daemon, 9)
+    os.waitpid(daemon, 0)
+    assert (summary(pid).was_used, ids(pid), work(pid)) == (False, [], "")
 
 
 def test_reading_changes_no_file_and_does_not_wait_for_a_writer(codex):
@@ -147,47 +152,34 @@ def test_reading_changes_no_file_and_does_not_wait_for_a_writer(codex):
         return {each: each.read_bytes() for each in codex.path.rglob("*") if each.is_file()}
 
     before = files()
-    assert (work(read(pid)), files()) == ([], before)
+    assert (work(pid), files()) == ("", before)
     with closing(sqlite3.connect(codex.path / "queue_1.sqlite")) as writer:
         writer.execute("INSERT INTO queued_items VALUES (?)", [thread])
-        assert work(read(pid)) == []
+        assert work(pid) == ""
         writer.commit()
-        assert work(read(pid)) == [Work.QUEUED]
+        assert "waits to be sent" in work(pid)
 
 
-@pytest.mark.parametrize(("status", "pending"), [("paused", [Work.GOAL]), ("complete", [])])
-def test_a_goal_counts_until_it_is_complete(codex, status, pending):
-    codex.sql(
-        "goals_1", "INSERT INTO thread_goals VALUES (?, ?)", thread := codex.finished(), status
-    )
-    assert work(read(codex.start(thread))) == pending
+def test_the_facts_hold_no_name_and_no_command_and_nothing_more_of_another_pane(codex):
+    ours, theirs = codex.finished("Secret plan"), codex.finished("Secret scheme")
+    codex.sql("state_5", "UPDATE threads SET cwd = '/secret' WHERE id = ?", theirs)
+    script = "await tools.exec_command({cmd: 'secret'})"
+    codex.append(ours, call("exec", "Script completed secret", input=script))
+    codex.daemon(ours, theirs)
+    facts = facts_of(codex.start(arguments=["resume", "secret"]), look(title="Secret plan | app"))
+    assert (list(facts.details), len(facts.threads)) == ([ours], 2)
+    assert b"secret" not in msgspec.json.encode(facts).lower()
 
 
-def test_a_turn_is_open_only_if_this_process_began_it(codex):
+def test_a_goal_and_a_turn_and_a_call_count_only_as_they_should(codex):
     pid = codex.start(thread := codex.finished())
-    codex.append(thread, event("task_started", time.time() - 600))
-    assert work(read(pid)) == []
-    codex.append(thread, event("task_started"))
-    assert work(read(pid)) == [Work.TURN]
-    script = line("response_item", type="x_call_output", output="Script running with cell ID 2")
-    codex.append(thread, script + event("task_complete"))
-    assert work(read(pid)) == [Work.BACKGROUND]
-
-
-def test_it_is_idle_since_its_log_last_changed_or_since_it_started(codex):
-    pid = codex.start(thread := codex.finished())
-    os.utime(codex.log(thread), (1, later := int(time.time()) + 100))
-    assert read(pid).active_at == later
-    os.utime(codex.log(thread), (1, 1))
-    assert read(pid).active_at == psutil.Process(pid).create_time()
-
-
-def test_a_torn_last_line_is_no_damage_but_a_whole_bad_one_is(codex):
-    pid = codex.start(thread := codex.finished())
-    codex.append(thread, '{"timestamp": "20')
-    assert ids(read(pid)) == [thread]
-    codex.append(thread, "\n")
-    assert f"{codex.log(thread)}, a line is not JSON" in read(pid).reason
+    before = time.time() - 600
+    codex.append(thread, event("task_started", before) + call("remind", "", at=before))
+    codex.sql("goals_1", "INSERT INTO thread_goals VALUES (?, 'complete')", thread)
+    assert work(pid) == ""
+    codex.append(thread, event("task_started") + call("remind", ""))
+    codex.sql("goals_1", "UPDATE thread_goals SET status = 'paused'")
+    assert all(words in work(pid) for words in ("a turn", "a goal", "remind"))
 
 
 @pytest.mark.parametrize(
@@ -198,126 +190,186 @@ def test_a_torn_last_line_is_no_damage_but_a_whole_bad_one_is(codex):
         ("queue_1.sqlite", None, "has no queue database"),
         ("app-server-daemon/settings.json", "[]", "settings.json has a shape"),
         ("app-server-daemon/daemon.pid", '{"pid": "7"}', "daemon.pid has a shape"),
-        ("app-server-daemon/daemon.pid", json.dumps({"pid": os.getpid()}), "is not running"),
-        ("app-server-daemon/daemon.pid", None, "is not running"),
     ],
-    ids=["state", "newer", "queue", "settings", "pid", "reused", "no-daemon"],
+    ids=["state", "newer", "queue", "settings", "pid"],
 )
 def test_a_damaged_or_missing_record_proves_nothing(codex, file, content, reason):
     codex.daemon(codex.finished())
     path = codex.path / file
     path.unlink() if content is None else path.write_text(content)
-    assert reason in read(codex.start()).reason
+    with pytest.raises(OSError, match=reason):
+        work(codex.start())
+
+
+@pytest.mark.parametrize("content", [{}, {"pid": os.getpid()}, {"pid": 1 << 30}])
+def test_a_daemon_whose_id_is_stale_is_not_running(codex, content):
+    (codex.path / "app-server-daemon/daemon.pid").write_text(json.dumps(content))
+    assert "daemon is not running" in work(codex.start())
+
+
+@pytest.mark.parametrize(
+    ("database", "table", "column"),
+    [
+        ("state_5", "threads", "name"),
+        ("state_5", "remote_control_enrollments", "remote_control_enabled"),
+        ("goals_1", "thread_goals", "status"),
+    ],
+)
+def test_a_renamed_column_is_named(codex, database, table, column):
+    codex.daemon(codex.finished())
+    codex.sql(database, f"ALTER TABLE {table} RENAME {column} TO other")
+    with pytest.raises(OSError, match=f"no such column: {column}"):
+        work(codex.start())
 
 
 def test_a_log_that_is_no_file_is_not_waited_for(codex):
     pid = codex.start(thread := codex.finished())
     codex.log(thread).unlink()
     os.mkfifo(codex.log(thread))
-    assert "no regular file" in read(pid).reason
+    with pytest.raises(OSError, match="not a regular file"):
+        work(pid)
 
 
 def test_a_fork_is_on_disk_only_with_its_origin(codex):
     origin = codex.finished()
     pid = codex.start(fork := codex.finished(history_base={"thread_id": origin}))
     packed = codex.log(origin).rename(f"{codex.log(origin)}.zst")
-    assert read(pid).conversations[0].path == str(codex.log(fork))
+    assert summary(pid).conversations[0].path == str(codex.log(fork))
     packed.unlink()
-    assert read(pid).conversations[0].path is None
+    assert summary(pid).conversations[0].path is None
 
 
-def test_a_long_turn_is_read_in_little_memory(codex):
+def test_a_codex_whose_lock_was_deleted_still_holds_its_own_thread(codex):
+    codex.daemon(codex.finished())
     pid = codex.start(thread := codex.finished())
-    output = line("response_item", type="function_call_output", output="x" * 10_000)
-    codex.append(thread, event("task_started") + output * 2000)
-    tracemalloc.start()
-    records, (_, peak) = read(pid), tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    assert work(records) == [Work.TURN]
-    assert peak < codex.log(thread).stat().st_size / 5
+    shutil.rmtree(codex.path / "thread-writer-locks")
+    assert ids(pid) == [thread]
 
 
-def spawned_by(parent):
-    source = {"subagent": {"thread_spawn": {"parent_thread_id": parent}}}
-    return json.dumps(source, separators=(",", ":"))
-
-
-def test_in_the_daemon_only_the_panes_conversation_and_its_subagents_count(codex):
+def test_in_the_daemon_only_the_panes_thread_and_its_subagents_count(codex):
     ours, theirs = codex.finished("Ours"), codex.finished("Theirs")
     unloaded = codex.finished(source=spawned_by(ours))
     grandchild = codex.finished(source=spawned_by(unloaded))
     codex.daemon(ours, theirs, grandchild, codex.finished(source='{"subagent":"review"}'))
     pid = codex.start()
-    assert sorted(ids(read(pid))) == sorted([ours, theirs])
+    assert sorted(ids(pid)) == sorted([ours, theirs])
     codex.append(theirs, "damaged\n")
-    assert (ids(records := read(pid, "Ours | app")), work(records)) == ([ours], [])
+    assert (ids(pid, title="Ours | app"), work(pid, title="Ours | app")) == ([ours], "")
     codex.append(grandchild, event("task_started"))
-    assert [each.words for each in read(pid, "Ours | app").pending] == ["has a subagent at work"]
-    assert "may be deleted" in read(pid, "Gone | app").reason
+    assert work(pid, title="Ours | app") == "Codex has a subagent at work."
+    assert "may be deleted" in work(pid, title="Gone | app")
 
 
 def test_a_title_with_no_name_tells_nothing_once_a_config_sets_the_title(codex):
     codex.daemon(codex.new_id(), named := codex.finished("Theirs"))
     pid = codex.start()
-    assert ids(read(pid, "app")) == []
+    assert ids(pid, title="app") == []
     (codex.folder / ".codex").mkdir()
     (codex.folder / ".codex/config.toml").write_text('tui.terminal_title = ["project"]\n')
-    assert ids(read(pid, "app")) == [named]
+    assert ids(pid, title="app") == [named]
 
 
 def test_herdrs_report_is_not_believed_for_the_pane_that_started_the_daemon(codex):
     first, second = codex.finished(), codex.finished()
     codex.daemon(first, second, HERDR_PANE_ID="w1:p1")
-    assert len(ids(read(codex.start(HERDR_PANE_ID="w1:p1"), reported=second))) == 2
-    assert ids(read(codex.start(HERDR_PANE_ID="w1:p2"), reported=second)) == [second]
-
-
-def test_remote_control_counts_for_a_codex_in_the_daemon_and_so_does_a_remote_server(codex):
-    codex.daemon(codex.new_id())
-    (codex.path / "app-server-daemon/settings.json").write_text('{"remoteControlEnabled": true}')
-    assert work(read(codex.start())) == [Work.REMOTE]
-    assert work(read(alone := codex.start(codex.new_id()))) == []
-    assert work(read(alone, dropped=("--remote",))) == [Work.REMOTE]
+    agent = Registration("p", session=Session("herdr:codex", "codex", "id", second))
+    assert len(ids(codex.start(HERDR_PANE_ID="w1:p1"), agent=agent)) == 2
+    assert ids(codex.start(HERDR_PANE_ID="w1:p2"), agent=agent) == [second]
 
 
 def test_remote_control_counts_however_it_was_turned_on(codex):
     codex.daemon(codex.new_id())
-    pid = codex.start()
+    pid, settings = codex.start(), codex.path / "app-server-daemon/settings.json"
     codex.sql("state_5", "INSERT INTO remote_control_enrollments VALUES (0)")
-    assert work(read(pid)) == []
+    assert work(pid) == ""
+    settings.write_text('{"remoteControlEnabled": true}')
+    assert ("remote control" in work(pid), work(codex.start(codex.new_id()))) == (True, "")
+    settings.unlink()
     codex.sql("state_5", "UPDATE remote_control_enrollments SET remote_control_enabled = 1")
-    assert work(read(pid)) == [Work.REMOTE]
+    assert "remote control" in work(pid)
     codex.sql("state_5", "DELETE FROM remote_control_enrollments")
     codex.daemon(codex.new_id(), options=["--remote-control"])
-    assert work(read(pid)) == [Work.REMOTE]
+    assert "remote control" in work(pid)
+    assert "remote server" in work(codex.start(arguments=["resume", "--remote=ws://host"]))
 
 
-def test_a_conversation_that_it_has_left_is_use_unless_it_was_plainly_anothers(codex):
+def test_a_thread_that_it_has_left_is_use_unless_it_was_plainly_anothers(codex):
     pid = codex.start(codex.new_id(60))
     codex.finished(seconds=-60), codex.finished(seconds=90)
     codex.start(codex.finished(seconds=10))
-    assert not read(pid).was_used
+    assert not summary(pid).was_used
     codex.finished(seconds=10)
-    assert (read(pid).was_used, ids(read(pid))) == (True, [])
+    assert (summary(pid).was_used, ids(pid)) == (True, [])
     # It stood at a dialog while that conversation took place.
     row = int(time.time()) + 60, f"pid:{pid}:a", "tui startup initial frame scheduled"
     codex.sql("logs_2", "INSERT INTO logs VALUES (?, NULL, ?, ?)", *row)
-    assert not read(pid).was_used
+    assert not summary(pid).was_used
 
 
-def test_an_earlier_conversation_in_the_daemon_is_use_unless_another_codex_can_show_it(codex):
+def test_an_earlier_thread_in_the_daemon_is_use_unless_another_codex_can_show_it(codex):
     codex.daemon(codex.finished("Earlier", seconds=10), codex.new_id(60))
     pid = codex.start()
-    assert read(pid, "app").was_used
+    assert summary(pid, title="app").was_used
     codex.start()
-    assert not read(pid, "app").was_used
+    assert not summary(pid, title="app").was_used
 
 
-def test_the_daemon_holds_a_conversation_only_against_a_codex_that_would_not_join_it(codex):
-    daemon = codex.daemon(thread := codex.finished())
-    shared = read(codex.start())
-    [conversation] = shared.conversations
-    assert holder_of(conversation, shared) is None
-    assert holder_of(conversation, replace(shared, options=("--no-daemon",))) == daemon
-    pid = codex.start(thread)
-    assert holder_of(conversation, shared) == pid
+def test_looks_that_were_taken_together_share_one_pass_over_the_machine(codex, monkeypatch):
+    codex.daemon(codex.finished(), codex.finished())
+    pids, passes, at = [codex.start() for _ in range(3)], [], time.time()
+    monkeypatch.setattr(reader, "all_running", lambda: passes.append(1) or home.all_running())
+    for pid in pids:
+        work(pid, at=at)
+    assert len(passes) == 1
+    work(pids[0], at=time.time())
+    assert len(passes) == 2
+
+
+def test_only_a_codex_that_shows_a_thread_is_in_the_way_of_its_resume(codex):
+    daemon_has, other = codex.finished(), codex.finished()
+    codex.daemon(daemon_has, other)
+    variables = {"CODEX_HOME": str(codex.path)}
+
+    def holders(thread):
+        return sorted(READER.holders(Conversation(thread, None), variables))
+
+    codex.start(arguments=["resume", other])
+    assert holders(daemon_has) == []
+    by_id, by_picker = (codex.start(arguments=["resume", each]) for each in (daemon_has, "--last"))
+    (opened := codex.path / "tui-thread-reference-capabilities").mkdir()
+    (opened / daemon_has).touch()
+    os.utime(opened / daemon_has, (0, time.time() + 5))
+    assert holders(daemon_has) == sorted([by_id, by_picker])
+    alone = codex.start(own := codex.finished())
+    assert holders(own) == [alone]
+    assert READER.holders(Conversation(own, None), {"HOME": str(codex.folder)}) == []
+
+
+def test_the_topic_is_the_last_name_or_else_the_first_prompt(codex):
+    conversation = Conversation(thread := codex.finished(), str(codex.log(thread)))
+    codex.append(thread, event("user_message", message="Mend the ledger."))
+    assert READER.topic(conversation) == ("Mend the ledger.", False)
+    names = [(thread, "First"), (thread, "Second"), ("another", thread)]
+    entries = (json.dumps({"id": each, "thread_name": name}) + "\n" for each, name in names)
+    (codex.path / "session_index.jsonl").write_text("".join(entries))
+    codex.append(thread, event("task_complete", error={"message": "Sign in again."}))
+    assert READER.topic(conversation) == ("Second", True)
+
+
+def test_its_release_is_the_older_of_its_own_and_its_daemons(codex):
+    codex.daemon(codex.new_id(), program=codex.release("0.99.0", "task_started"))
+    program = codex.release("0.200.0-alpha.1", *composer.WORDINGS[1:], has_manifest=False)
+    shared = release_of(codex.start(program=program))
+    assert (shared.version, shared.missing_wordings[0]) == ("0.99.0", composer.WORDINGS[0])
+    assert {"task_started", "custom_tool_call"} & {*shared.missing_wordings} == {"custom_tool_call"}
+    assert release_of(codex.start(codex.new_id(), program=program)).version == "0.200.0-alpha.1"
+
+
+@pytest.mark.skipif(not os.path.exists("/proc"), reason="only Linux can read a replaced program")
+def test_an_upgrade_does_not_change_the_release_of_a_running_codex(codex):
+    pid = codex.start(program=(program := codex.release("0.177.4")))
+    shutil.rmtree(program.parent.parent)
+    codex.release("0.200.0").parent.parent.rename(program.parent.parent)
+    assert release_of(pid) == Release("0.177.4", ())
+    with pytest.raises(OSError, match="does not say"):
+        release_of(codex.start())

@@ -2,35 +2,34 @@
 
 import pytest
 
-from paneproof import agents
+from paneproof.agents.codex.composer import COMPOSER, Sign, signs_on
 from paneproof.agents.composer import Shows
 from paneproof.agents.last_words import dialog_question, exit_message, last_error
-from paneproof.core.model import Command, Process, Stream, Work
 from paneproof.screen.escapes import strip
 from scene.probes import screen
 
-CODEX = agents.get("codex")
 RULE = "─" * 40
 
 
 def seen(above="", hints="? for shortcuts", placeholder="Ask Codex to do anything"):
     composer = f"› \x1b[2m{placeholder}\x1b[0m"
     rows = [above, "", RULE, composer, RULE, "  GPT-6-Sol low · ~/app", f"  {hints}"]
-    return CODEX.composer.read("\n".join(rows), CODEX.markers)
+    return COMPOSER.read("\n".join(rows))
 
 
 @pytest.mark.parametrize(
     ("above", "work"),
     [
-        ("◦ Working (1m 2s • esc to interrupt) · 1 b…", [Work.TURN]),
-        ("• Queued follow-up inputs\n  ↳ later\n    shift+← edit", [Work.QUEUED]),
-        ("• Messages to be submitted after next\n  tool call\n  ↳ later", [Work.QUEUED]),
-        ("  2 background terminals running · /ps to", [Work.BACKGROUND]),
+        ("◦ Working (1m 2s • esc to interrupt) · 1 b…", [Sign.TURN]),
+        ("• Queued follow-up inputs\n  ↳ later\n    shift+← edit", [Sign.QUEUED]),
+        ("• Messages to be submitted after next\n  tool call\n  ↳ later", [Sign.QUEUED]),
+        ("  2 background terminals running · /ps to", [Sign.COMMAND]),
         ("• Press esc to interrupt it.\n  I left 1 background terminal running.", []),
     ],
 )
 def test_the_signs_of_work_are_told_from_a_reply_that_speaks_of_them(above, work):
-    assert [each.work for each in CODEX.work_shown(seen(above))] == work
+    assert list(signs_on(seen(above))) == work
+    assert COMPOSER.shows_work(seen(above)) is bool(work)
 
 
 def test_another_views_placeholder_is_no_draft_and_allows_no_close():
@@ -39,18 +38,9 @@ def test_another_views_placeholder_is_no_draft_and_allows_no_close():
     )
     for each in (side, seen(hints="← for agents · ^/ for side")):
         assert each.shows is Shows.EMPTY
-        assert [work.words for work in CODEX.work_shown(each)] == ["has a side conversation open"]
+        assert signs_on(each) == {Sign.SIDE}
     assert seen(placeholder="Ask a follow-up question").shows is Shows.DRAFT
     assert seen(placeholder="Viewing sub-agent — direct input is disabled").shows is Shows.NOTHING
-
-
-@pytest.mark.parametrize(
-    ("name", "is_helper"), [("codex-code-mode-host", True), ("codex-voice-host", False)]
-)
-def test_a_voice_host_is_no_standing_helper(name, is_helper):
-    pipes = {"stdin": Stream.PIPE, "stdout": Stream.PIPE}
-    child = Process(2, 1, 1, 1, "sleeping", name, Command(""), None, 0, 0, **pipes)
-    assert CODEX.is_standing_helper(child) is is_helper
 
 
 REPEATED_KEY = """\

@@ -1,58 +1,41 @@
 """`check`, `close` and `restore` on the real Codex, in its own process and through its daemon.
 
-Starting Codex is slow, so each test walks one through several states.
+Each kind of work is staged in `releases/codex.py`.
 """
 
 import json
+import os
 import shutil
-import sys
 import time
 from pathlib import Path
 
 import psutil
 import pytest
 
-from rig import DONE, Pane, RealHerdr, Tmux, fail, hang, in_background, lives, say, use
+from paneproof.host import processes
+from releases.codex import command, home_of, logs_of
+from rig import DONE, Pane, RealHerdr, Tmux, hang, in_background, lives, say, use
 from rig.marks import CODEXES, needs_codex
+from rig.mock.backend import URL
 from scene import run
 
 pytestmark = [pytest.mark.real, needs_codex]
 OLDEST, NEWEST = (pick(CODEXES, default=None) for pick in (min, max))
 HERDR_SAYS_BUSY = "PP608"
-OWN_PROCESS = ["-c", "model_reasoning_effort=high"]
-MCP_SERVER = """
-import json, sys
-for request in map(json.loads, sys.stdin):
-    version = request.get("params", {}).get("protocolVersion")
-    about = {"protocolVersion": version, "serverInfo": {"name": "notes", "version": "1"}}
-    answers = {"initialize": about | {"capabilities": {"tools": {}}}, "tools/list": {"tools": []}}
-    answer = answers.get(request["method"])
-    body = {"result": answer} if answer else {"error": {"code": -32601, "message": "unknown"}}
-    if "id" in request:
-        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **body}), flush=True)
-"""
 
 
 @pytest.fixture
 def start(stage):
-    """Starts a server with this release of Codex. `config` is added to Codex's own."""
+    """Starts a server with this release or program. `config` is added to Codex's own."""
 
     def start(version, server=Tmux, config="", **options):
-        scene = stage(server, codex=CODEXES[version], sign_in="api", **options)
+        scene = stage(server, codex=CODEXES.get(version, version), sign_in="api", **options)
         scene.may_type = True
         with (home_of(scene.server) / "config.toml").open("a") as file:
             file.write(config)
         return scene.server
 
     return start
-
-
-def home_of(server):
-    return Path(server.env["CODEX_HOME"])
-
-
-def logs_of(server):
-    return sorted(home_of(server).glob("sessions/*/*/*/*.jsonl"), key=lambda log: log.name[-42:])
 
 
 def daemon_of(server):
@@ -63,11 +46,6 @@ def launch(server, *arguments, cwd=None):
     pane = server.open(cwd=cwd or server.project)
     pane.launch("codex", *arguments)
     return pane
-
-
-def command(pane, line):
-    pane.draft(line)
-    pane.press("enter")
 
 
 def settles(pane, *reasons):
@@ -95,71 +73,9 @@ def close(pane):
     return result["receipt"]
 
 
-def restore(server, receipt):
-    restored = run("restore", receipt).result
+def restore(server, receipt, *more):
+    restored = run("restore", receipt, *more).result
     return restored, Pane(server, restored["pane_id"])
-
-
-@pytest.mark.parametrize(
-    ("version", "arguments"), [(NEWEST, []), (OLDEST, OWN_PROCESS)], ids=["daemon", "own-process"]
-)
-def test_each_kind_of_work_has_its_own_reason(start, version, arguments):
-    server = start(version)
-    model, pane = server.backend, launch(server, *arguments)
-    settles(pane)
-
-    model.script("Think", hang())
-    pane.ask("Think hard.")
-    settles(pane, "PP811 in the middle of a turn")
-    pane.draft("And then this.")
-    pane.press("tab")
-    settles(pane, "PP811 a prompt that waits to be sent")
-    pane.press("esc")  # The interruption puts the queued prompt back into the composer.
-    settles(pane, "PP613 a draft")
-    pane.press("ctrl+u")
-    settles(pane)
-
-    model.script("Break", fail(400))
-    pane.ask("Break down.")
-    pane.await_text("told to fail")
-    settles(pane)
-
-    stop = server.root / "stop"
-    model.script("Serve", in_background("codex", f"until [ -e {stop} ]; do sleep 0.1; done"))
-    pane.ask("Serve the site.")
-    # In Codex's own process the command is also one of the pane's.
-    settles(pane, "PP812 running in the background", *(["PP515"] if arguments else []))
-    pane.press("ctrl+l")
-    pane.await_screen(lambda screen: "Serve the site." not in screen)
-    ended = time.time()
-    stop.touch()
-    settles(pane)
-    [log] = logs_of(server)
-    assert log.stat().st_mtime > ended  # Its idle time counts from the log's last change.
-
-    model.script("Delegate", use("collaboration.spawn_agent", task_name="kid", message="Think on."))
-    pane.ask("Delegate it.")
-    settles(pane, "PP812 a subagent")
-    model.script("Think", say("I have thought."))
-    settles(pane)
-
-    model.script("Continue working toward", hang())
-    command(pane, "/goal mend the ledger")
-    settles(pane, "PP811 a goal")
-    pane.press("esc")
-    settles(pane, "PP814 a goal")
-    command(pane, "/goal clear")
-    settles(pane)
-
-    log.rename(aside := log.with_name("aside"))
-    settles(pane, "PP817 not on disk")
-    aside.rename(log)
-
-    command(pane, "/side What is a ledger?")
-    settles(pane, "PP812 a side conversation")
-    pane.press("ctrl+_")
-    pane.await_text("for side")
-    settles(pane, "PP812 a side conversation")
 
 
 def test_a_conversation_whose_files_were_all_deleted_is_not_taken_for_none(start):
@@ -217,42 +133,106 @@ def test_a_pane_is_judged_by_its_own_conversation_and_the_daemon_outlives_it(sta
     assert fresh.ask("Begin.")["prompts"] == ["Begin."]
 
 
-@pytest.mark.parametrize(
-    ("server", "arguments"),
-    [(Tmux, [*OWN_PROCESS, "--no-alt-screen"]), (Tmux, []), (RealHerdr, [])],
-    ids=["own-process", "daemon", "herdr"],
-)
-def test_a_closed_codex_comes_back_as_it_was(start, server, arguments):
-    config = f"[mcp_servers.notes]\ncommand = {json.dumps(sys.executable)}\n"
-    config += f"args = {json.dumps(['-c', MCP_SERVER])}\n"
-    server = start(NEWEST, server, config, project="my_app $(é)")
-    arguments = ["-m", "gpt-6-luna", "-a", "on-request", "-s", "workspace-write", *arguments]
+@pytest.mark.parametrize("server", [Tmux, RealHerdr], ids=["tmux", "herdr"])
+def test_a_codex_of_the_daemon_comes_back_as_it_was(start, server):
+    server = start(NEWEST, server, project="my_app $(é)")
+    arguments = ["-m", "gpt-6-luna", "-a", "on-request", "-s", "workspace-write"]
     pane = server.open(cwd=server.project, command=["codex", *arguments])
     pane.await_composer("codex")
     before = pane.ask("Review the ledger.")
     pane.await_text(DONE)
-    below = psutil.Process(pane.pid).children(recursive=True)
-    assert any(MCP_SERVER in each.cmdline() for each in below)
-
     receipt = close(pane)
-    if "-c" in arguments:
-        assert not any(map(lives, below))
-    else:  # The daemon would remember the settings by itself.
-        psutil.Process(daemon_of(server)).kill()
+    # The daemon would remember the settings by itself.
+    psutil.Process(daemon := daemon_of(server)).kill()
+    server.await_end(daemon)
     restored, pane = restore(server, receipt)
     assert restored["conversation"] == logs_of(server)[0].stem[-36:]
     assert "open already" in run("restore", receipt).error["message"]
 
     _, pane = restore(server, close(pane))  # It was resumed, and has had no turn since.
     pane.await_composer("codex")
-    escalation = '{cmd: "true", sandbox_permissions: "require_escalated", justification: "Why?"}'
-    server.backend.script("Go on", use("exec", f"await tools.exec_command({escalation})"))
     after = pane.ask("Go on.")
     assert after["prompts"] == ["Review the ledger.", "Go on."]
     assert (before["model"], "workspace-write" in before["permissions"]) == ("gpt-6-luna", True)
     for setting in ("model", "effort", "permissions"):
         assert after[setting] == before[setting]
-    settles(pane, "PP611 Would you like to run the following command?", "PP811")
+    assert str(logs_of(server)[0]) in processes.open_files(daemon_of(server))
+
+
+def test_a_provider_on_the_command_line_must_be_given_again(start):
+    server = start(NEWEST)
+    relay = f'model_providers.relay={{name="Relay",base_url="{URL}/relay/v1",wire_api="responses"}}'
+    pane = launch(server, "-c", "model_provider=relay", "-c", relay)
+    assert pane.ask("Review the ledger.")["gateway"] == "/relay"
+    receipt = close(pane)
+    refused = run("restore", receipt)
+    assert (refused.status, "model_providers.relay" in refused.stdout + refused.stderr) == (1, True)
+
+    _, pane = restore(server, receipt, "--", "-c", relay)
+    pane.await_composer("codex")
+    request = pane.ask("Go on.")
+    assert (request["gateway"], request["prompts"]) == ("/relay", ["Review the ledger.", "Go on."])
+
+
+def test_a_command_whose_environment_is_hidden_keeps_a_narrow_pane(start, monkeypatch):
+    """macOS hides that of /bin/zsh. Here the pane is too narrow for the notice as well."""
+    server = start(NEWEST)
+    pane, environment = launch(server), processes.environment
+    server.backend.script("Serve", in_background("codex", "sleep 600"))
+    pane.ask("Serve the site.")
+    pane.await_text("1 background terminal running")
+    server.resize(16, server.rows)
+    pane.await_screen(lambda screen: "terminal" not in screen and "1 back" in screen)
+
+    def hidden(pid):
+        if "CODEX_THREAD_ID" in (variables := environment(pid)):
+            raise PermissionError(pid)
+        return variables
+
+    monkeypatch.setattr(processes, "environment", hidden)
+    [result] = json.loads(run("check", pane.id).stdout)
+    assert "PP812" in [each["code"] for each in result["refusals"]]
+
+
+def later_release(folder, **rewordings):
+    """The newest program as release 0.200.0, with some of its words changed."""
+    [manifest] = Path(CODEXES[NEWEST]).resolve().parents[2].glob("**/codex-package.json")
+    shutil.copytree(manifest.parent, folder, copy_function=os.symlink)
+    described = json.loads(manifest.read_text()) | {"version": "0.200.0"}
+    program = (manifest.parent / "bin/codex").read_bytes()
+    for old, new in rewordings.items():
+        program = program.replace(old.encode(), new.encode())
+    for name, content in ("bin/codex", program), (manifest.name, json.dumps(described).encode()):
+        (folder / name).unlink()
+        (folder / name).write_bytes(content)
+    (folder / "bin/codex").chmod(0o755)
+    return folder / "bin/codex"
+
+
+def test_a_later_release_closes_until_it_shows_something_new(start, tmp_path):
+    server = start(later_release(tmp_path / "later", list_agent_models="list_agent_timers"))
+    pane = launch(server, "--no-daemon")
+    pane.ask("Review the ledger.")
+    settles(pane)
+    [log] = logs_of(server)
+    whole = log.read_bytes()
+    log.write_bytes(whole.replace(b'"task_started"', b'"turn_started"'))
+    settles(pane, "PP810 task_started")
+    log.write_bytes(whole)
+    close(pane)
+
+    pane = launch(server, "--no-daemon")
+    server.backend.script("Remind", use("list_agent_timers"))
+    pane.ask("Remind me.")
+    settles(pane, "PP809 list_agent_timers")
+    shutil.rmtree(tmp_path / "later")
+
+
+def test_a_later_release_with_a_reworded_notice_is_preserved(start, tmp_path):
+    reworded = {" background terminal": " background sessions"}
+    server = start(later_release(tmp_path / "later", **reworded))
+    settles(launch(server, "--no-daemon"), "PP819 background terminal")
+    shutil.rmtree(tmp_path / "later")
 
 
 def test_a_fork_with_no_prompt_comes_back_and_needs_the_log_of_its_origin(start):

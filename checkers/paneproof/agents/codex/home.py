@@ -1,83 +1,119 @@
-"""Reads a Codex's home folder, and the processes that work in it. It changes nothing there.
+"""Reads Codex's processes, and the databases of a home. It changes nothing. Raises `OSError`.
 
-A process holds `thread-writer-locks/<id>.lock` open for each conversation that it has loaded,
-used or not. The file itself can outlast the process, so only an open one counts.
+A process holds `thread-writer-locks/<id>.lock` open for each thread that it has loaded, used or
+not. The file itself can outlast the process, so only an open one counts.
 """
 
-import json
 import os
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import psutil
+from msgspec import Struct, field
 
 from paneproof.agents.base import Damaged
-from paneproof.agents.codex.ties import Thread
-from paneproof.agents.commands import read_command
+from paneproof.agents.codex import role_of
+from paneproof.agents.codex.facts import Job
+from paneproof.agents.codex.resume import RESUMER
 from paneproof.core.model import Role
-from paneproof.host import lines
+from paneproof.host import lines, processes
 
 LOCKS = "thread-writer-locks"
-_ID = r"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
-_LOCK = re.compile(rf"/{LOCKS}/{_ID}\.lock$")
-_LOG = re.compile(rf"/rollout-[^/]*{_ID}\.jsonl$")
+THREAD_VARIABLE = "CODEX_THREAD_ID"  # Each command has it.
+ID = r"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
+_LOCK = re.compile(rf"/{LOCKS}/{ID}\.lock( \(deleted\))?$")
+_LOG = re.compile(rf"/rollout-[^/]*{ID}\.jsonl$")
 _SCRATCH = re.compile(r"/codex-arg0\w+/\.lock$")
-_FIRST_FRAME = """
-    SELECT min(ts) AS ts FROM logs
-    WHERE thread_id IS NULL AND process_uuid BETWEEN ? AND ? AND ts >= ?
-    AND feedback_log_body LIKE 'tui startup initial frame%'
-"""
+# Naming the columns makes a release that has renamed one fail with that name.
+_THREAD = "SELECT rollout_path, cwd, source, name, * FROM threads WHERE id = ?"
 _BUSY_SECONDS = 1.0
 
 
 class Running:
-    """A live Codex process. Raises `psutil.Error` if it cannot be examined."""
+    """A live process of Codex's, as it was when this was made."""
 
     def __init__(self, pid: int) -> None:
-        self.process = psutil.Process(pid)
-        argv = self.process.cmdline()
-        self.command, self.arguments = read_command(argv), argv[1:]
-        self.cwd, self.environment = self.process.cwd(), self.process.environ()
-        self.user_home = self.environment.get("HOME") or os.path.expanduser("~")
-        named = self.environment.get("CODEX_HOME") or os.path.join(self.user_home, ".codex")
-        self.home = Path(os.path.realpath(os.path.join(self.cwd, named)))
-        self.files = [each.path for each in self.process.open_files()]
+        self.pid, self.argv = pid, processes.argv(pid)
+        self.role = role_of(self.argv) if self.argv else None
+        self.options = {each.name: each.values for each in RESUMER.repeated(self.argv[1:])}
+        self.cwd, self.environment = processes.folder(pid), processes.environment(pid)
+        self.home = home_of(self.environment, self.cwd)
+        self.files = processes.open_files(pid)
         self.logs = {match[1]: path for path in self.files if (match := _LOG.search(path))}
         self.loaded = {*self.logs, *(m[1] for m in map(_LOCK.search, self.files) if m)}
+        # It makes a scratch file first. The system's own figure for its start can be a second
+        # early, and moves when the clock is set.
+        times = (modified(Path(path)) for path in self.files if _SCRATCH.search(path))
+        self.started = next(filter(None, times), None) or processes.system().status(pid).started
 
     @property
-    def started(self) -> float:
-        """The time of the scratch file that it makes first.
+    def is_remote(self) -> bool:
+        return "--remote" in self.options or "--cloud" in self.options
 
-        The system's own figure can be a second early, and moves when the clock is set.
-        """
-        times = (_modified(Path(path)) for path in self.files if _SCRATCH.search(path))
-        return next(filter(None, times), None) or self.process.create_time()
+    @property
+    def uses_the_daemon(self) -> bool:
+        return self.role is Role.AGENT and not (self.loaded or self.is_remote)
 
-    def commands(self) -> Iterator[str]:
-        """The id of the conversation of each command that it runs."""
-        for child in self.process.children():
-            # A command has a session of its own, which an MCP server has not. The screen tells of
-            # a command that has hidden its environment.
-            with suppress(OSError, psutil.Error):
-                if os.getsid(child.pid) == child.pid:
-                    yield child.environ().get("CODEX_THREAD_ID", "")
+    @cached_property
+    def jobs(self) -> tuple[Job, ...]:
+        return jobs_among(processes.children(self.pid))
+
+
+def home_of(environment: Mapping[str, str], folder: str) -> Path:
+    user_home = environment.get("HOME") or os.path.expanduser("~")
+    named = environment.get("CODEX_HOME") or os.path.join(user_home, ".codex")
+    return Path(os.path.realpath(os.path.join(folder, named)))
 
 
 def all_running() -> Iterator[Running]:
-    """Each Codex process that we may examine."""
-    for process in psutil.process_iter(["cmdline"]):
-        if os.path.basename((process.info["cmdline"] or [""])[0]).startswith("codex"):
-            with suppress(OSError, psutil.Error):
-                yield Running(process.pid)
+    """Each Codex and each daemon of Codex's that we may examine."""
+    for pid in processes.pids():
+        with suppress(OSError):
+            argv = processes.argv(pid)
+            if argv and role_of(argv) in (Role.AGENT, Role.DAEMON):
+                yield Running(pid)
+
+
+def jobs_among(children: set[int]) -> tuple[Job, ...]:
+    """A command has a session of its own, which an MCP server has not."""
+    found = []
+    for pid in sorted(children):
+        with suppress(ProcessLookupError):
+            if os.getsid(pid) == pid and "pid-update-loop" not in processes.arguments(pid):
+                found.append(Job(pid, processes.system().status(pid).started, _thread_of(pid)))
+    return tuple(found)
+
+
+def _thread_of(command: int) -> str | None:
+    """macOS hides the environment of its own programs, such as the shell."""
+    try:
+        thread = processes.environment(command).get(THREAD_VARIABLE, "")
+    except PermissionError:
+        return None
+    return thread if re.fullmatch(ID, thread) else None
+
+
+class Row(NamedTuple):
+    """What the database of threads has on one that has been used."""
+
+    log: str
+    folder: str
+    name: str | None
+    parent: str | None  # Empty for a review, which names none and ends within its parent's turn.
+    is_side: bool
+
+
+class _DaemonFile(Struct):
+    pid: int | None = None
+    has_remote_control: bool = field(default=False, name="remoteControlEnabled")
 
 
 class Home:
-    """The home of this Codex. Its methods raise `Damaged`, `OSError` or `psutil.Error`."""
+    """The home of this Codex."""
 
     def __init__(self, codex: Running) -> None:
         self.path = codex.home
@@ -87,54 +123,36 @@ class Home:
 
     @property
     def is_blank(self) -> bool:
-        """Whether no Codex has ever had a conversation here."""
+        """Whether it has neither of the folders that come with a first thread."""
         return not any((self.path / name).exists() for name in (LOCKS, "sessions"))
 
-    def daemon(self) -> Running | None:
-        """The daemon, if it runs."""
-        pid = self._setting("daemon.pid", "pid", int)
-        with suppress(psutil.NoSuchProcess, ValueError):
-            daemon = Running(pid) if pid else None
-            if daemon and daemon.command.role is Role.DAEMON and daemon.home == self.path:
-                return daemon
-        return None
+    def daemon_pid(self) -> int | None:
+        """The id that the daemon last had."""
+        return self._daemon_file("daemon.pid").pid
 
     def has_remote_control(self, daemon: Running) -> bool:
         """Whether it is on by the daemon's settings, by its arguments or by a saved preference."""
-        enrolled = self.rows("state", "SELECT * FROM remote_control_enrollments")
+        enrolled = "SELECT 1 FROM remote_control_enrollments WHERE remote_control_enabled"
         return (
-            bool(self._setting("settings.json", "remoteControlEnabled", bool))
-            or "--remote-control" in daemon.arguments
-            or any(row.get("remote_control_enabled") for row in enrolled)
+            self._daemon_file("settings.json").has_remote_control
+            or "--remote-control" in daemon.options
+            or bool(self.rows("state", enrolled))
         )
 
-    def has_default_title(self, folder: str) -> bool:
-        """Whether no config file that a Codex in this folder may read sets the title."""
+    def sets_the_title(self, folder: str) -> bool:
+        """Whether any config file that a Codex in this folder may read does so."""
         places = [self.path, Path("/etc/codex")]
         places += [each / ".codex" for each in (Path(folder), *Path(folder).parents)]
         files = (file for place in places for file in place.glob("*.toml") if file.is_file())
-        return not any(any(lines.containing(str(file), b"terminal_title")) for file in files)
+        return any(any(lines.containing(str(file), b"terminal_title")) for file in files)
 
-    def thread(self, thread_id: str, open_log: str | None = None) -> Thread:
-        """What is on record of a conversation. One that is unused has no row."""
-        # A Codex writes this file each time that it begins to show the conversation.
-        opened = _modified(self.path / "tui-thread-reference-capabilities" / thread_id)
-        for row in self.rows("state", "SELECT * FROM threads WHERE id = ?", thread_id):
-            match row:
-                case {"rollout_path": str(log), "cwd": str(folder), "source": str(source)}:
-                    side_of = row.get("attached_thread_parent_id")
-                    parent, name = side_of or _spawned_by(source), row.get("name")
-                    log = open_log or log
-                    return Thread(thread_id, opened, log, folder, name, parent, bool(side_of))
-            raise Damaged("its table of conversations has a shape that paneproof does not know")
-        return Thread(thread_id, opened, open_log)
-
-    def first_frame(self, codex: Running) -> float | None:
-        """When this Codex got past its first dialogs, if its debugging log still says so."""
-        prefix = f"pid:{codex.process.pid}:"
-        with suppress(Damaged):
-            [row] = self.rows("logs", _FIRST_FRAME, prefix, f"{prefix}~", int(codex.started))
-            return row["ts"] if isinstance(row["ts"], int) else None
+    def row(self, thread: str) -> Row | None:
+        for row in self.rows("state", _THREAD, thread):
+            side_of, source = row.get("attached_thread_parent_id"), row["source"]
+            spawned_by = re.search(f'"parent_thread_id":"{ID}"', source)
+            is_below = source.startswith(('{"subagent"', '{"internal"'))
+            parent = side_of or (spawned_by[1] if spawned_by else "" if is_below else None)
+            return Row(row["rollout_path"], row["cwd"], row["name"], parent, bool(side_of))
         return None
 
     def rows(self, database: str, query: str, *values: object) -> list[dict[str, Any]]:
@@ -153,26 +171,17 @@ class Home:
         except sqlite3.Error as error:
             raise Damaged(f"{path}: {error}") from None
 
-    def _setting(self, name: str, key: str, kind: type) -> Any:
-        """A value in one of the daemon's JSON files, or None if there is none."""
+    def _daemon_file(self, name: str) -> _DaemonFile:
         path = self.path / "app-server-daemon" / name
-        if not path.is_file():
-            return None
-        with suppress(ValueError, AttributeError):
-            value = json.loads(path.read_bytes()).get(key)
-            if value is None or isinstance(value, kind):
-                return value
-        raise Damaged(f"{path} has a shape that paneproof does not know")
+        return lines.decoded(path.read_bytes() if path.is_file() else b"{}", _DaemonFile, str(path))
 
 
-def _spawned_by(source: str) -> str | None:
-    """A review and an approval's check name no parent. They end within their parent's turn."""
-    if not source.startswith(('{"subagent"', '{"internal"')):
-        return None
-    return match[1] if (match := re.search(f'"parent_thread_id":"{_ID}"', source)) else ""
+def opened(home: Path, thread: str) -> float | None:
+    """A Codex writes this file each time that it begins to show a thread."""
+    return modified(home / "tui-thread-reference-capabilities" / thread)
 
 
-def _modified(path: Path) -> float | None:
+def modified(path: Path) -> float | None:
     try:
         return path.stat().st_mtime
     except FileNotFoundError:

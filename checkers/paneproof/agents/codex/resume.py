@@ -1,173 +1,49 @@
-"""Reads Codex's command line, and chooses the options that bring a conversation back."""
+"""Codex's options and variables, and the command that brings a conversation back."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, ClassVar
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
 
-from paneproof.agents.interim import Records
+from paneproof import agents
+from paneproof.agents.codex.facts import CodexFacts, Holder
 from paneproof.agents.launch import Known, Option, Resumer, Takes
-from paneproof.core.model import Look, Role, Unknown
+from paneproof.core.model import Look
 from paneproof.screen.flat import flat
 
-if TYPE_CHECKING:
-    from paneproof.agents.codex.log import Settings
-
 BYPASS = "--dangerously-bypass-approvals-and-sandbox"
-_PERMISSION_SWITCHES = {BYPASS, "--yolo", "--approve-for-me"}
-_PERMISSION_OPTIONS = {"-a", "--ask-for-approval", "-s", "--sandbox"}
-_PERMISSION_KEYS = {"approval_policy", "sandbox_mode", "sandbox_workspace_write.network_access"}
-_TIER = {"-m", "--model", "model", "model_reasoning_effort"}
-_FOLDER = {"-C", "--cd"}
-CONFIG = {"-c", "--config"}
-
-SAFE_SWITCHES = frozenset(
-    {*_PERMISSION_SWITCHES, "--no-alt-screen", "--no-daemon", "--oss", "--search"}
-    | {"--strict-config", "--dangerously-bypass-hook-trust"}
-)
-SAFE_OPTIONS = frozenset(
-    {*_PERMISSION_OPTIONS, *_FOLDER, "-m", "--model", "-p", "--profile", "--add-dir"}
-    | {"--local-provider", "--enable", "--disable"}
-)
-_SAFE_KEYS = {*_PERMISSION_KEYS, "model", "model_reasoning_effort", "model_reasoning_summary"}
-_SAFE_KEYS |= {"model_verbosity", "model_provider", "service_tier", "web_search"}
-TAKES_A_VALUE = {*SAFE_OPTIONS, *CONFIG, "-i", "--image", "--env"}
-TAKES_A_VALUE |= {"--remote", "--remote-auth-token-env"}
-# `resume` and `fork` are the only subcommands that lead to the ordinary composer.
-_OTHER_SUBCOMMANDS = re.compile(
-    r"a|e|agents|app|apply|archive|cloud|completion|debug|delete|doctor|exec|features|help|login"
-    r"|logout|mcp|plugin|queue|remote-control|review|sandbox|unarchive|update"
-    r"|(app|exec|mcp)-server|migrate-[a-z-]+"
-)
-# Any other app-server belongs to whoever started it, and ends with them.
-_OF_THE_DAEMON = {"--managed-daemon", "pid-update-loop"}
-
-
-def role_of(arguments: Sequence[str]) -> Role:
-    """Whether these are the arguments of an interactive Codex, of its daemon or of neither."""
-    first = next((word for word, _ in _paired(arguments) if word == "--" or word[0] != "-"), "")
-    if first == "app-server" and _OF_THE_DAEMON.intersection(arguments):
-        return Role.DAEMON
-    is_helper = bool(arguments) and arguments[0].startswith("--codex-run-as-")
-    return Role.OTHER if is_helper or _OTHER_SUBCOMMANDS.fullmatch(first) else Role.AGENT
-
-
-def spelled_out(arguments: Sequence[str]) -> list[str]:
-    """The arguments with `-sread-only` as two words, and without the picker's own switches."""
-    words: list[str] = []
-    for word in arguments:
-        if joined := re.fullmatch(r"(-[acCimps])=?(.+)", word, re.DOTALL):
-            words += joined.groups()
-        elif word not in ("--last", "--all", "--include-non-interactive"):
-            words.append(word)
-    return words
-
-
-def is_safe_setting(setting: str) -> bool:
-    """Whether this value of `-c` gives a known key a plain word."""
-    key, _, value = setting.partition("=")
-    return key in _SAFE_KEYS and re.fullmatch(r'("?)[\w./:-]{1,128}\1', value) is not None
-
-
-def folder_in(arguments: Sequence[str]) -> str:
-    """The folder that the arguments tell Codex to work in. It may be relative, or empty."""
-    pairs = _paired(spelled_out(arguments))
-    return next((value[0] for word, value in pairs if word in _FOLDER), "")
-
-
-def options_to_resume(
-    options: Sequence[str], settings: Sequence["Settings"], folder: str, is_shared: bool
-) -> tuple[str, ...]:
-    """The safe `options` of a Codex, less what has been changed inside it since it started.
-
-    `settings` are those of each conversation that it may hold, and `folder` is where it is to be
-    resumed. A resume brings back the model, the effort and permissions that were chosen by name,
-    unless an option overrules them. It does not bring back a sandbox that an option chose.
-    """
-    stale, added = set(_TIER), []
-    if any(each.active_permission_profile for each in settings):
-        stale |= _PERMISSION_SWITCHES | _PERMISSION_OPTIONS | _PERMISSION_KEYS
-    if len(settings) == 1:
-        [only] = settings
-        stale |= _FOLDER
-        added += ["-C", only.cwd] if only.cwd != folder else []  # Codex would ask which to use.
-        # A profile would overrule the model. But `-c` keeps a Codex from using the daemon, which
-        # holds the conversation for another minute after its pane has closed.
-        if not is_shared:
-            effort = only.effort or only.reasoning_effort
-            added += ["-m", only.model]
-            added += ["-c", f"model_reasoning_effort={effort}"] if effort else []
-    if not is_shared:
-        stale.add("--no-daemon")
-        added.append("--no-daemon")
-    kept = [
-        [word, *value]
-        for word, value in _paired(options)
-        if (value[0].partition("=")[0] if word in CONFIG else word) not in stale
-    ]
-    return (*(word for pair in kept for word in pair), *added)
-
-
-def _paired(arguments: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
-    """Each option with its value, and each other word with none."""
-    words = filter(None, arguments)
-    for word in words:
-        name, has_value, value = word.partition("=")
-        if name in TAKES_A_VALUE:
-            yield name, [value if has_value else next(words, "")]
-        else:
-            yield word, []
-
-
+# Each of these sets has names of options, and keys that `--config` can set.
+_TIER = {"--model", "model", "model_reasoning_effort"}
+_PERMISSIONS = {BYPASS, "--approve-for-me", "--ask-for-approval", "--sandbox", "approval_policy"}
+_PERMISSIONS |= {"approvals_reviewer", "sandbox_mode", "sandbox_workspace_write.network_access"}
+_CLEAR_KEYS = {*_TIER, *_PERMISSIONS, "model_provider", "model_reasoning_summary"}
+_CLEAR_KEYS |= {"model_verbosity", "service_tier", "web_search"}
 _WORD = r"[\w./:@\[\]-]{1,128}"
-_CLEAR_SETTING = (
-    r"(model(_provider|_reasoning_effort|_reasoning_summary|_verbosity)?|service_tier|web_search"
-    r"|approval_policy|approvals_reviewer|sandbox_mode|sandbox_workspace_write\.network_access"
-    rf"|features\.\w+)=(?P<quote>[\"']?){_WORD}(?P=quote)"
-)
 
 
-def _is_clear_if(pattern: str) -> Known:
-    """An option with one value, which an archive may keep if it fits this pattern."""
-    return Known(Takes.ONE, lambda values: all(re.fullmatch(pattern, each) for each in values))
+def _is_clear_setting(values: Sequence[str]) -> bool:
+    """Whether this value of `--config` gives a known key a plain word."""
+    key, _, value = "".join(values).partition("=")
+    is_known = key in _CLEAR_KEYS or re.fullmatch(r"features\.\w+", key)
+    return bool(is_known and re.fullmatch(rf"""(["']?){_WORD}\1""", value))
 
 
-class _Resumer(Resumer[Records]):
+_SWITCH, _NOT_REPEATED = Known(Takes.NONE), Known(Takes.NONE, is_repeated=False)
+_PLAIN_WORD = Known(Takes.ONE, lambda values: bool(re.fullmatch(_WORD, "".join(values))))
+_PATH = Known(Takes.ONE, lambda values: True)
+
+
+class _Resumer(Resumer[CodexFacts]):
     known: ClassVar[Mapping[str, Known]] = {
-        **dict.fromkeys(
-            [
-                BYPASS,
-                "--approve-for-me",
-                "--dangerously-bypass-hook-trust",
-                "--strict-config",
-                "--no-alt-screen",
-                "--no-daemon",
-                "--oss",
-                "--search",
-                "--cloud",
-                "--worktree",
-            ],
-            Known(Takes.NONE),
-        ),
-        **dict.fromkeys(
-            [
-                "--model",
-                "--profile",
-                "--local-provider",
-                "--ask-for-approval",
-                "--sandbox",
-                "--enable",
-                "--disable",
-                "--remote-auth-token-env",
-            ],
-            _is_clear_if(_WORD),
-        ),
-        **dict.fromkeys(["--cd", "--add-dir"], _is_clear_if(".+")),
-        **dict.fromkeys(["--remote", "--env"], Known(Takes.ONE)),
-        **dict.fromkeys(
-            ["--last", "--all", "--include-non-interactive", "--help", "--version"],
-            Known(Takes.NONE, is_repeated=False),
-        ),
-        "--config": _is_clear_if(_CLEAR_SETTING),
+        **dict.fromkeys([BYPASS, "--approve-for-me", "--dangerously-bypass-hook-trust"], _SWITCH),
+        **dict.fromkeys(["--no-alt-screen", "--no-daemon", "--strict-config", "--oss"], _SWITCH),
+        **dict.fromkeys(["--search", "--cloud", "--worktree"], _SWITCH),
+        **dict.fromkeys(["--model", "--profile", "--local-provider", "--sandbox"], _PLAIN_WORD),
+        **dict.fromkeys(["--ask-for-approval", "--enable", "--disable"], _PLAIN_WORD),
+        **dict.fromkeys(["--cd", "--add-dir"], _PATH),
+        **dict.fromkeys(["--remote", "--remote-auth-token-env", "--env"], Known(Takes.ONE)),
+        **dict.fromkeys(["--last", "--all", "--include-non-interactive"], _NOT_REPEATED),
+        **dict.fromkeys(["--help", "--version"], _NOT_REPEATED),
+        "--config": Known(Takes.ONE, _is_clear_setting),
         "--image": Known(Takes.MANY, is_repeated=False),  # It belongs to the first prompt.
     }
     aliases: ClassVar[Mapping[str, str]] = {
@@ -183,24 +59,47 @@ class _Resumer(Resumer[Records]):
         "--yolo": BYPASS,
         "--not-so-yolo": "--approve-for-me",
     }
-    # Of its own variables, these few only say how it was installed or what started it.
+    # A few of its own variables only say how it was installed, drawn or started.
     steering = (
         r"CODEX_(?!MANAGED_|TUI_|CI$|THREAD_ID$|SESSION_ID$|VERSION$)\w+"
         r"|(AZURE_)?OPENAI_\w+|AWS_\w+"
     )
-    clear_variables = (
-        r"CODEX_(HOME|SQLITE_HOME|CA_CERTIFICATE|OSS_PORT)|AWS_(PROFILE|(DEFAULT_)?REGION)"
-    )
+    clear_variables = r"CODEX_(HOME|SQLITE_HOME|CA_CERTIFICATE|OSS_PORT)"
     prunes_conversations = False
     names_conversation_at_exit = False  # It does so when a key ends it, but not on a signal.
 
-    def options_now(self, launched: Sequence[Option], look: Look, facts: Records) -> list[Option]:
-        now = self.options(facts.options or ())
-        if facts.options is None or isinstance(now, Unknown):
-            return list(launched)
-        before = look.agent_process and self.options(look.agent_process.command.options)
-        stale = [Option("--worktree"), *(before if isinstance(before, list) else ())]
-        return [each for each in launched if each not in stale] + now
+    def label(self, option: Option) -> str:
+        # The rest of a longer key is the user's own text, such as the name of a header.
+        key = re.match(r"[a-z_]{1,40}(\.[\w-]{1,40})?(?= *[.=])", "".join(option.values))
+        return f"--config {key[0]}" if key and option.name == "--config" else option.name
+
+    def options_now(
+        self, launched: Sequence[Option], look: Look, facts: CodexFacts
+    ) -> list[Option]:
+        """A resume brings back the model, the effort, the mode and any permissions that have a
+        name, unless an option overrules them. A sandbox that an option chose needs that option.
+        """
+        conversations = agents.prover("codex").summary(look, facts).conversations
+        logs = (facts.details[each.id].log for each in conversations if each.path)
+        settings = [log.settings for log in logs if log and log.settings]
+        is_alone = facts.holder is Holder.ITSELF
+        stale, added = {"--no-daemon"} if is_alone else set(), []
+        if settings:
+            stale |= {*_TIER, "--worktree"}
+        if any(each.has_named_permissions for each in settings):
+            stale |= _PERMISSIONS
+        if len(settings) == 1:
+            [only] = settings
+            stale.add("--cd")
+            if not (look.agent_process and look.agent_process.cwd == only.folder):
+                added.append(Option("--cd", (only.folder,)))  # Else Codex would ask which to use.
+            # A profile would overrule the model. But `--config` keeps a Codex from the daemon.
+            if is_alone:
+                added.append(Option("--model", (only.model,)))
+            if is_alone and only.effort:
+                added.append(Option("--config", (f"model_reasoning_effort={only.effort}",)))
+        kept = [each for each in launched if _subject(each) not in stale]
+        return [*kept, *added, *([Option("--no-daemon")] if is_alone else [])]
 
     def arguments(self, options: Sequence[Option], conversations: Sequence[str]) -> list[str]:
         words = ["resume"] if conversations else []
@@ -212,8 +111,19 @@ class _Resumer(Resumer[Records]):
         return [*words, *conversations] if len(conversations) == 1 else words
 
     def named_at_exit(self, screen: str) -> str | None:
-        named = re.findall(r"run:codexresume([0-9a-f-]{36})", flat(screen))
+        named = re.findall(r"run:?codexresume([0-9a-f-]{36})", flat(screen))
         return named[-1] if named else None
 
 
+def _subject(option: Option) -> str:
+    """What an option sets: its own name, or the key of a `--config`."""
+    key = "".join(option.values).partition("=")[0].strip()
+    return key if option.name == "--config" else option.name
+
+
 RESUMER = _Resumer()
+TAKES_A_VALUE = {
+    name
+    for name in (*RESUMER.known, *RESUMER.aliases)
+    if RESUMER.known[RESUMER.aliases.get(name, name)].takes is not Takes.NONE
+}

@@ -1,0 +1,100 @@
+"""How Codex's screen reads: its composer, and the signs of work around that."""
+
+import re
+from contextlib import suppress
+from enum import Enum, auto
+from functools import lru_cache
+
+from paneproof.agents.composer import AgentScreen, Composer, Markers, Shows
+from paneproof.core.model import Look, Screen
+from paneproof.screen.escapes import UnknownEscape
+from paneproof.screen.flat import flat
+from paneproof.screen.styles import Row
+
+
+class Sign(Enum):
+    """Something that the rows around the composer tell of."""
+
+    TURN = auto()
+    QUEUED = auto()
+    COMMAND = auto()
+    SIDE = auto()
+    NEW_PERMISSIONS = auto()
+
+
+# The words of the signs below. A release that lacks one could show that work, and go unseen.
+WORDINGS = (
+    *(" to interrupt", "Queued follow-up inputs", "Messages to be submitted"),
+    *(" background terminal", " for side", "Permission selection requested"),
+)
+# These rows lie between the transcript and the composer. A reply's rows are indented or marked in
+# the same way, so each pattern takes in as much of its row as a narrow pane shows.
+_NEAR_THE_COMPOSER = {
+    Sign.TURN: r"(?m)^\S.*\(\d[\dhms ]* • \S+ to interrupt\)",
+    Sign.QUEUED: r"(?m)^• (Queued follow-up inputs|Messages to be submitted)",
+    Sign.COMMAND: r"(?m)(^ +| · )\d+ background (terminals? running( ·|$)|t[a-z ]*…)",
+}
+_NEAR_ROWS = 12
+_SIDE = r"(\^|ctrl ?\+ ?)\S+ for side\b|Side from \w+ thread"
+_NEW_PERMISSIONS = r"•Permission(selectionrequested:|supdatedto)"  # in text without white space
+_HINT = r"for shortcuts|Waiting for startup|context left"
+_STATUS = r"(?i) · |^ +gpt-"
+
+
+def shown_in(look: Look) -> AgentScreen:
+    """A screen that cannot be read shows nothing. An obligation of every agent's refuses it."""
+    with suppress(UnknownEscape):
+        if isinstance(look.screen, Screen):
+            return _read_once(look.screen.text)
+    return AgentScreen(Shows.NOTHING, "")
+
+
+def signs_on(screen: AgentScreen) -> set[Sign]:
+    rows = [row.rstrip() for row in screen.above if row.strip()]
+    near = "\n".join(rows[-_NEAR_ROWS:])
+    found = {sign: re.search(pattern, near) for sign, pattern in _NEAR_THE_COMPOSER.items()}
+    found[Sign.SIDE] = re.search(_SIDE, screen.footer)
+    found[Sign.NEW_PERMISSIONS] = re.search(_NEW_PERMISSIONS, flat("".join(rows)))
+    return {sign for sign, match in found.items() if match}
+
+
+class _Composer(Composer):
+    markers = Markers("› ", "/status", placeholders=("Ask Codex to do anything",))
+    # Its status card has the same first row, but a blank one after it.
+    banner = r">_ OpenAI Codex \(v.{0,300}\n *\S"
+    farewell = r"To (?:continue this session|reconnect),? run:?\s*.*"
+
+    def shows_work(self, screen: AgentScreen) -> bool:
+        return bool(signs_on(screen) - {Sign.NEW_PERMISSIONS})
+
+    def read(self, screen: str, markers: Markers | None = None) -> AgentScreen:
+        """Two views have a placeholder of their own, which is no draft."""
+        seen = super().read(screen, markers)
+        if seen.draft.startswith("Viewing sub-agent — "):
+            return seen._replace(shows=Shows.NOTHING, draft="")
+        if seen.draft == "Ask a follow-up question" and re.search(_SIDE, seen.footer):
+            return seen._replace(shows=Shows.EMPTY, draft="")
+        return seen
+
+    def footer_start(self, rows: list[Row]) -> int:
+        """With no rule under the composer, the footer is the last block, if it reads like one."""
+        last = max(i for i, row in enumerate(rows) if row.text.strip())
+        blank = max((i for i in range(last) if not rows[i].text.strip()), default=None)
+        if blank is None:
+            return len(rows)
+        # Under a bare glyph, where the placeholder would be, a status row could as well be a draft.
+        has_content = len(flat("".join(row.text for row in rows[:blank]))) > 1
+        marks = (_HINT, _STATUS) if has_content else (_HINT,)
+        is_footer = any(re.search(mark, row.text) for mark in marks for row in rows[blank:])
+        return blank if is_footer else len(rows)
+
+    def is_waiting(self, last_row: str) -> bool:
+        return flat(last_row) in ("Waitingforstartup", "Waitingforstartup·esccancel")
+
+    def is_starting(self, footer: str) -> bool:
+        # Until its session is up, Codex has no status row: at most the hint about shortcuts.
+        return re.fullmatch(r"─*(\?forshortcuts)?(⚠.*)?", flat(footer)) is not None
+
+
+COMPOSER = _Composer()
+_read_once = lru_cache(maxsize=1)(COMPOSER.read)  # Each obligation asks for the same screen.
