@@ -76,6 +76,22 @@ class _Composer(Composer):
             return seen._replace(shows=Shows.EMPTY, draft="")
         return seen
 
+    def holds(self, screen: AgentScreen, text: str) -> bool:
+        """Codex folds a long paste, and scrolls a tall one."""
+        top, _, rest = screen.draft.partition("\n")
+        if top.endswith("↑") and (tail := flat(top[:-1] + rest)):
+            return flat(text).endswith(tail)
+        return flat(screen.draft) in (flat(text), flat(f"[Pasted Content {len(text)} chars]"))
+
+    def has_room_for(self, screen: AgentScreen, text: str, height: int) -> bool:
+        """A ruled composer gives up its footer once it, the two rules and the footer's two rows
+        outgrow two thirds of the pane.
+        """
+        rule = screen.above[-1].strip() if screen.above else ""
+        # No character is wider than its bytes, and wrapping leaves rows at least half full.
+        room = (height * 2 // 3 - 4) * (len(rule) - 4)
+        return not rule.startswith("──") or 2 * len(text.encode()) <= room
+
     def footer_start(self, rows: list[Row]) -> int:
         """With no rule under the composer, the footer is the last block, if it reads like one."""
         last = max(i for i, row in enumerate(rows) if row.text.strip())
