@@ -109,7 +109,7 @@ def test_a_pane_is_judged_by_its_own_conversation_and_the_daemon_outlives_it(sta
     second = launch(server)
     model.script("Serve", serve := in_background("codex", "sleep 600"), hang())
     second.ask("Serve the site.")
-    settles(second, "PP811 running in the background")
+    settles(second, "PP811", "PP812 running in the background")
     unused = launch(server)
     daemon = psutil.Process(daemon_of(server))
     below = daemon.children(recursive=True)

@@ -2,6 +2,7 @@
 
 import re
 
+from paneproof import agents
 from paneproof.agents.codex.failure import Failure, read_failure
 from paneproof.core.text import quoted
 from paneproof.screen.launch_line import find_launch
@@ -24,7 +25,8 @@ def exit_message(kind: str, screen: str) -> str | None:
     """The agent's own first error, whole and in quotes. A prompt hook's error would come later."""
     if isinstance(failure := read_failure(screen), Failure):
         return _quote(screen[failure.error : failure.error_end].split("\n"))
-    launch = find_launch(screen, kind)
+    banner = agents.prover(kind).composer.banner if agents.is_provable(kind) else None
+    launch = find_launch(screen, kind, banner)
     rows = screen[launch.end if launch else 0 :].rstrip().split("\n")[1 if launch else 0 :]
     rows = [re.sub(_OVER_THE_COMPOSER, "", row) for row in rows]
     start = next((index for index, row in enumerate(rows) if re.match(_ERROR, row)), None)

@@ -1,4 +1,4 @@
-"""What the old restore still asks of Codex."""
+"""What `read_command` still asks of Codex."""
 
 from collections.abc import Sequence
 

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from paneproof import agents
 from paneproof.agents.codex.facts import CodexFacts, Holder
-from paneproof.agents.launch import Known, Option, Resumer, Takes
+from paneproof.agents.launch import Known, Option, Resumer, Takes, each_fits, table
 from paneproof.core.model import Look
 from paneproof.screen.flat import flat
 
@@ -27,22 +27,22 @@ def _is_clear_setting(values: Sequence[str]) -> bool:
     return bool(is_known and re.fullmatch(rf"""(["']?){_WORD}\1""", value))
 
 
-_SWITCH, _NOT_REPEATED = Known(Takes.NONE), Known(Takes.NONE, is_repeated=False)
-_PLAIN_WORD = Known(Takes.ONE, lambda values: bool(re.fullmatch(_WORD, "".join(values))))
-_PATH = Known(Takes.ONE, lambda values: True)
-
-
 class _Resumer(Resumer[CodexFacts]):
     known: ClassVar[Mapping[str, Known]] = {
-        **dict.fromkeys([BYPASS, "--approve-for-me", "--dangerously-bypass-hook-trust"], _SWITCH),
-        **dict.fromkeys(["--no-alt-screen", "--no-daemon", "--strict-config", "--oss"], _SWITCH),
-        **dict.fromkeys(["--search", "--cloud", "--worktree"], _SWITCH),
-        **dict.fromkeys(["--model", "--profile", "--local-provider", "--sandbox"], _PLAIN_WORD),
-        **dict.fromkeys(["--ask-for-approval", "--enable", "--disable"], _PLAIN_WORD),
-        **dict.fromkeys(["--cd", "--add-dir"], _PATH),
-        **dict.fromkeys(["--remote", "--remote-auth-token-env", "--env"], Known(Takes.ONE)),
-        **dict.fromkeys(["--last", "--all", "--include-non-interactive"], _NOT_REPEATED),
-        **dict.fromkeys(["--help", "--version"], _NOT_REPEATED),
+        **table(
+            "dangerously-bypass-approvals-and-sandbox dangerously-bypass-hook-trust approve-for-me"
+            " no-alt-screen no-daemon strict-config oss search cloud worktree",
+            Known(Takes.NONE),
+        ),
+        **table(
+            "model profile local-provider sandbox ask-for-approval enable disable",
+            Known(Takes.ONE, each_fits(_WORD)),
+        ),
+        **table("cd add-dir", Known(Takes.ONE, each_fits(".+"))),
+        **table("remote remote-auth-token-env env", Known(Takes.ONE)),
+        **table(
+            "last all include-non-interactive help version", Known(Takes.NONE, is_repeated=False)
+        ),
         "--config": Known(Takes.ONE, _is_clear_setting),
         "--image": Known(Takes.MANY, is_repeated=False),  # It belongs to the first prompt.
     }
@@ -67,6 +67,7 @@ class _Resumer(Resumer[CodexFacts]):
     clear_variables = r"CODEX_(HOME|SQLITE_HOME|CA_CERTIFICATE|OSS_PORT)"
     prunes_conversations = False
     names_conversation_at_exit = False  # It does so when a key ends it, but not on a signal.
+    folder_option = "--cd"
 
     def label(self, option: Option) -> str:
         # The rest of a longer key is the user's own text, such as the name of a header.
