@@ -217,7 +217,7 @@ class _Reader:
         return _Reading(process.pid, look, machine).facts()
 
     def holders(self, conversation: Conversation, variables: Mapping[str, str]) -> list[int]:
-        """Of the Codexes that work through the daemon, only one that began by resuming it is found."""
+        """A Codex that works through the daemon is found only if it began by resuming it."""
         thread, home = conversation.id, home_of(variables, "/")
         codexes = [each for each in all_running() if each.home == home]
         served = {t for each in codexes if each.role is Role.DAEMON for t in each.loaded}
