@@ -81,7 +81,7 @@ def read_command(
         return Command(sha256, Role.SHELL)
     for kind in agents.KINDS:
         if role := agents.get(kind).role_of(words):
-            if role is Role.AGENT and kind in ("claude", "codex"):
+            if role is Role.AGENT and kind == "claude":
                 from paneproof.agents.interim import old
 
                 return old(kind).read_command(sha256, words[1:])
