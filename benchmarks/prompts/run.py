@@ -34,9 +34,10 @@ from terminals import Herdr, Tmux
 from themes import Theme, find_themes
 
 from paneproof.core.model import Cursor
+from paneproof.dispatch.checks.screen import find_second_prompt
 from paneproof.screen.command_line import read_command_line
 from paneproof.screen.escapes import strip
-from paneproof.screen.launch_line import find_launch, find_second_prompt
+from paneproof.screen.launch_line import find_launch
 
 _PARTS = {"typing": record_typing, "output": record_output}
 _WIDTHS = {"common": (100, 64), "tuning": (100, 64), "held-out": (80, 132, 51)}

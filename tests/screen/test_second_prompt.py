@@ -2,7 +2,8 @@
 
 import pytest
 
-from paneproof.screen.launch_line import find_launch, find_second_prompt
+from paneproof.dispatch.checks.screen import find_second_prompt
+from paneproof.screen.launch_line import find_launch
 
 RIGHT = " " * 40 + "~/src"
 

@@ -33,9 +33,9 @@ _UNSTYLED_INPUT = re.compile(
 )
 _MAIN_PROMPT = re.compile(r"([$%]|\S#|[@~/].*[#>])$")  # No continuation prompt is like this.
 _CONTINUATION_PROMPT = re.compile(r"[a-z ]*>")  # `>`, `heredoc>`, `for quote>` and so on
-_ASKS = re.compile(r"(^|[;&|] ?)(\w+=\S* )*(read|vared)\b")
-_CLOSED = re.compile(r"""\\.|'[^']*'|"(\\.|[^"\\])*"|`[^`]*`|\([^()]*\)""")
-_OPEN = re.compile(
+_ASKS_FOR_INPUT = re.compile(r"(^|[;&|] ?)(\w+=\S* )*(read|vared)\b")
+_CLOSED_PART = re.compile(r"""\\.|'[^']*'|"(\\.|[^"\\])*"|`[^`]*`|\([^()]*\)""")
+_NEEDS_MORE = re.compile(
     r"""['"`(] | (?<!<)<<(?!<)                  # a quote, a bracket or a heredoc
     | (\\ | && | \{ | (^|\s)\w*\|\|?)$          # a sign that needs more after it
     | (^|;\s)(if|while|until|case|for\s\w+\sin)\s(?!.*\b(fi|done|esac|end)\b)
@@ -128,7 +128,7 @@ def _ends_like_earlier_prompts(line: Line, above: list[Line]) -> bool:
 def _may_continue(line: Line, above: list[Line], launch_prompt: str) -> bool:
     """Whether the line may belong to an unfinished command, or to one that asks for input."""
     text = line.text.rstrip()
-    if above and any(map(_ASKS.search, _possible_commands(above[-1]))):
+    if above and any(map(_ASKS_FOR_INPUT.search, _possible_commands(above[-1]))):
         return True
     # The lines just above that have this very prompt may be the body of a heredoc.
     body = len(above)
@@ -194,12 +194,12 @@ def _may_be_main_prompt(line: Line, continuation: Line) -> bool:
 
 def _is_unfinished(line: Line) -> bool:
     commands = [] if "^C" in line.text else _possible_commands(line)
-    return any(_OPEN.search(_without_closed_parts(command)) for command in commands)
+    return any(_NEEDS_MORE.search(_without_closed_parts(command)) for command in commands)
 
 
 def _without_closed_parts(command: str) -> str:
     """Quotes and brackets that are closed become one letter, from the innermost out."""
-    while (shorter := _CLOSED.sub("x", command)) != command:
+    while (shorter := _CLOSED_PART.sub("x", command)) != command:
         command = shorter
     return command
 

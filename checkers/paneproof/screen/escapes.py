@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from paneproof.screen.flat import flat, without_clock
 
-_PROMPT_ROWS = 4  # or an agent's footer
+_PROMPT_ROWS = 4  # A prompt, or an agent's footer, lies in so many last rows.
 _TOKEN = re.compile(
     r"""
       \x1b\[ (?P<sgr>[0-9;:]*) m                    # style, 24-bit and colon forms too

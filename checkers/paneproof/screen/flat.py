@@ -1,4 +1,4 @@
-"""Text without its white space, which is the part that survives any re-wrapping."""
+"""Measures and compares text. Flat text has no white space, so re-wrapping cannot change it."""
 
 import hashlib
 import re

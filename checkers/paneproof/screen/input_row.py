@@ -15,7 +15,7 @@ _TAIL_LINES, _TAIL_CHARACTERS = 400, 1 << 16  # No more of a screen than this is
 _LONGEST_PROMPT = 400
 _GAP = re.compile(r"(?<=\S) {3,}(?=\S)")
 _CLOCK_OR_ICON = re.compile(r"\[?\d+:\d|[^\w -~]")
-_WIDE_GAP = 40  # deeper than anyone indents
+_WIDE_GAP = 40  # Nobody indents a command by this many columns.
 _MARGIN = 4  # how far from the pane's edge a right-hand prompt may end
 _NO_NEWLINE_MARK = re.compile(r"[%#⏎¶] {12,}(?=\S)")
 
@@ -24,7 +24,7 @@ class InputRow(NamedTuple):
     """The last line of a screen that holds any text."""
 
     line: Line  # the prompt and what is typed at it
-    above: list[Line]  # the last lines with text before it, from the top down
+    above: list[Line]  # the earlier lines that hold text, from the top down
     is_whole: bool  # False if input may also stand in what was cut off, or on another row
 
 
@@ -80,6 +80,7 @@ def _repeats_prompt(row: Line, command: Line) -> bool:
 
 
 def _left_part(line: Line) -> Line:
+    """The line without its right-hand prompt."""
     line = line.part(start := _prompt_start(line), start + _LONGEST_PROMPT)
     return line.part(0, len(line.text.partition(RIGHT_PROMPT_GAP)[0]))
 
@@ -94,7 +95,10 @@ def _prompt_start(line: Line) -> int:
 
 
 def _end_by_cursor(text: str, cursor: Cursor, rows_up: int) -> tuple[int, bool]:
-    """The cursor stands `rows_up` rows above the last row of `text`."""
+    """Where the prompt and its input end, and whether the rest is surely no input.
+
+    The cursor stands `rows_up` rows above the last row of `text`.
+    """
     columns, edge = _columns(text), max(cursor.width, 1)
     row = (columns[-1] - 1) // edge - rows_up
     if rows_up < 0 or row < 0:
@@ -111,7 +115,7 @@ def _end_by_cursor(text: str, cursor: Cursor, rows_up: int) -> tuple[int, bool]:
 
 
 def _end_by_gap(line: Line, start: int, above: list[Line]) -> tuple[int, bool]:
-    """With no cursor, a right-hand prompt is known only by the gap before it."""
+    """The same with no cursor. A right-hand prompt is then known only by the gap before it."""
     gaps = _GAP.finditer(line.text, start)
     gap = max(gaps, key=lambda each: (len(each[0]), each.start()), default=None)
     if gap is None:

@@ -1,4 +1,4 @@
-"""Finds the line on which a shell launched a program, and any prompt that has come since.
+"""Finds the line on which a shell launched a program, and compares other rows with its prompt.
 
 The launch line shows what this shell's prompt looks like. A later row that has most of its words
 and signs, in order, is a prompt too.
@@ -7,17 +7,15 @@ and signs, in order, is a prompt too.
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from itertools import islice, pairwise
+from itertools import islice
 from typing import NamedTuple
 
-SIGILS = tuple("$#%>❯")  # the signs that most prompts end in
+SIGILS = tuple("$#%>❯")  # A sigil is one of the signs that most prompts end in.
 RIGHT_PROMPT_GAP = " " * 12  # A narrower gap may be the indentation of a command.
 _TOKEN = re.compile(r"\d+|[^\W\d]+|(\S)\1*")  # a number, a word, or a run of one sign
-_UP_TO_SIGIL = re.compile(r".*?[$#%>❯](?= |$)")
-_SIGN_AND_WORD = re.compile(r"[^\w\s\ue000-\uf8ff] +[A-Za-z]")  # but not a font's icon
 _OPTION = re.compile(r"\s+-[-\n]*[A-Za-z]")
 _UPPER_ROWS = 3  # of a prompt that has several
-_MAX_ROWS = 200  # more than any error, backtrace and prompt take together
+_MAX_MENTIONS = 200  # Only the last so many are compared with each other.
 _MAX_TOKENS = 64  # Only so many of a row are compared.
 _MAX_LENGTH = 1000  # Only so many characters are kept on each side of a program's name.
 
@@ -67,7 +65,7 @@ def find_mentions(text: str, program: str) -> Iterator[Mention]:
 
 def find_launch(text: str, program: str, banner: str | None = None) -> LaunchLine | None:
     """Find where we launched `program`. Below its `banner`, the rows are its own."""
-    text = re.split(banner or ">_ OpenAI Codex", text, maxsplit=1)[0]
+    text = re.split(banner, text, maxsplit=1)[0] if banner else text
     mentions = list(find_mentions(text, program))
     found = [each for each in mentions if _OPTION.match(text, each.end)] or [
         each for each in mentions if not (each.after.strip() or each.before.endswith("/"))
@@ -75,7 +73,7 @@ def find_launch(text: str, program: str, banner: str | None = None) -> LaunchLin
     if not found:
         return None
     # A line typed before the first prompt is echoed bare, and then drawn again after it.
-    by_row = {each.start - len(each.before): each for each in reversed(found[-_MAX_ROWS:])}
+    by_row = {each.start - len(each.before): each for each in reversed(found[-_MAX_MENTIONS:])}
     prompted = sorted(each for each in by_row.values() if each.before.strip())
     # A greeting, a warning or an argument can name the program too.
     prompted.sort(key=lambda each: not each.before.rstrip().endswith(SIGILS))
@@ -89,36 +87,6 @@ def find_launch(text: str, program: str, banner: str | None = None) -> LaunchLin
         words.pop()
     above, command = rows[-1 - _UPPER_ROWS : -1], program + launch.after
     return LaunchLine(above, " ".join(words), command, launch.end, repeated)
-
-
-def find_second_prompt(launch: LaunchLine | None, after: str, output_rows: int = 0) -> int | None:
-    """The row, from 0, on which a line was submitted in the text `after` the agent's exit.
-
-    The first `output_rows` rows are known to start inside the agent's own words.
-    """
-    numbered = enumerate(row.partition(RIGHT_PROMPT_GAP)[0] for row in after.split("\n"))
-    rows = [(number, row) for number, row in numbered if number and row.strip()]
-    if len(rows) > _MAX_ROWS:
-        return rows[_MAX_ROWS][0]
-    if len(rows) < 2:
-        return None
-    last = rows.pop()[1]
-    if not (launch and launch.prompt):  # With the launch line out of view, go by the last row.
-        guess = _UP_TO_SIGIL.match(last)
-        launch = LaunchLine([], guess[0] if guess else last, "", 0, False)
-    if is_wrapped(launch.prompt, rows[-1][1], last):
-        last = rows.pop()[1] + last
-    for number, row in rows:
-        exact = _starts_with(launch.prompt, row)
-        found = exact or (number >= output_rows and _resembles(launch.prompt, last, row))
-        if found and not any(_repeats(launch.prompt, above, row) for above in launch.above):
-            return number
-    # Two tall prompts show by their upper rows, however much their lower rows differ.
-    if launch.above and rows and _repeats(launch.prompt, launch.above[-1], rows[-1][1]):
-        for (_, upper), (number, _) in pairwise(rows):
-            if tokens_of(upper) == tokens_of(rows[-1][1]):
-                return number
-    return None
 
 
 def is_wrapped(prompt: str, start: str, rest: str) -> bool:
@@ -137,31 +105,6 @@ def likeness(prompt: str, row: str) -> Likeness:
     last, ends = blocks[-1], [token.end() for token in islice(_TOKEN.finditer(row), _MAX_TOKENS)]
     share = sum(block.size for block in blocks) / len(wanted)
     return Likeness(share, ends[last.b + last.size - 1], last.a + last.size == len(wanted))
-
-
-def _resembles(prompt: str, last: str, row: str) -> bool:
-    """The last row is a prompt too, and the better model where a theme redrew the launch line."""
-    if len(prompt) == 1 and _SIGN_AND_WORD.match(row):  # A failure can swap a prompt's one sign.
-        return True
-    return likeness(prompt, row).is_close or _starts_with(last, row)
-
-
-def _repeats(prompt: str, above: str, row: str) -> bool:
-    """Whether `row` repeats one that stood above the launch line as a part of its prompt."""
-    above = above.partition(RIGHT_PROMPT_GAP)[0]
-    if not above.strip() or likeness(above, prompt).share == 1:  # The prompt was drawn twice.
-        return False
-    if _starts_with(prompt, above):
-        if len(above.split()) < len(prompt.split()) + 3:  # It was an earlier command.
-            return False
-    elif _starts_with(prompt, row):
-        return False
-    return likeness(above, row).share >= 0.75
-
-
-def _starts_with(prompt: str, row: str) -> bool:
-    tokens = tokens_of(prompt)
-    return tokens_of(row)[: len(tokens)] == tokens
 
 
 def tokens_of(text: str) -> list[str]:

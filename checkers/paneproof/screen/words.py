@@ -11,14 +11,15 @@ NAME = re.compile(r"[A-Za-z][\w.+-]*")
 # The lines of a frame are no such signs, and input does not start with a closing bracket.
 _WORD = re.compile(r"\S*?(?:[$#%>](?=[A-Za-z.])|[^\w\s!-~─-╿](?=[!-~])(?![)\]}|])|\S(?!\S))")
 _COMMAND = re.compile(r"[\w./~+-]+([|;&<>=].*)?|['\"].*")
-_NO_SIGIL = re.compile(r"[-=]>|\W*\d+%|.*<.*>")  # an arrow, a percentage, angle brackets
+# An arrow, a percentage and angle brackets only seem to end in a sigil.
+_NO_SIGIL = re.compile(r"[-=]>|\W*\d+%|.*<.*>")
 _LETTERS_AS_SIGNS = "λΞᐅ"
 
 # What the highlighters of fish and zsh do by default, in the terminal's own sixteen colours.
 _FISH_ERROR = Style("5;9")
 _ERRORS = {_FISH_ERROR, Style("5;9", bold=True), Style("5;1", bold=True)}
-_NEVER_COMMANDS = {"", "5;5", "5;6", "5;13", "5;14"}  # magenta and cyan
-_NEVER_SIGNS = {"5;2", "5;4", "5;5", "5;10", "5;12", "5;13"}  # green, blue and magenta
+_COLOURS_OF_NO_COMMAND = {"", "5;5", "5;6", "5;13", "5;14"}  # none, magenta and cyan
+_COLOURS_OF_NO_TYPED_SIGN = {"5;2", "5;4", "5;5", "5;10", "5;12", "5;13"}  # green, blue and magenta
 
 
 class Word(NamedTuple):
@@ -124,7 +125,9 @@ def _closes_prompt(word: Word) -> bool:
             return bool(re.fullmatch(r"(\(\w.*\)|\[\w.*\])[$#%>]", word.text))
         is_ornate = len(set(word.styles)) > 1 or not word.text[0].isalnum()
         return is_ornate and word.styles[-1] != _FISH_ERROR
-    return word.styles[0].colour in _NEVER_SIGNS and word.styles[0] != word.style_before
+    return (
+        word.styles[0].colour in _COLOURS_OF_NO_TYPED_SIGN and word.styles[0] != word.style_before
+    )
 
 
 def _is_highlighted(word: Word) -> bool:
@@ -132,5 +135,5 @@ def _is_highlighted(word: Word) -> bool:
     style = word.styles[0]
     if style in _ERRORS or (word.text.startswith("#") and style != PLAIN):
         return True
-    is_unadorned = style == Style(style.colour) and style.colour not in _NEVER_COMMANDS
+    is_unadorned = style == Style(style.colour) and style.colour not in _COLOURS_OF_NO_COMMAND
     return is_unadorned and bool(_COMMAND.fullmatch(word.text))
