@@ -1,78 +1,119 @@
-"""What Claude Code's records prove, on small made-up files in the shapes that 2.1.358 writes."""
+"""What Claude Code's records prove, on small made-up files in the shapes that it writes."""
 
 import json
 import os
 import subprocess
 import sys
 import time
+import tracemalloc
 from datetime import UTC, datetime
+from itertools import count
 from pathlib import Path
 
-import psutil
+import msgspec
 import pytest
 from msgspec.structs import replace
 
+from corpus import Fixture
+from paneproof.agents import releases
+from paneproof.agents.base import Topic
 from paneproof.agents.claude import files as claude_files
-from paneproof.agents.claude import reader as claude_records
-from paneproof.agents.claude.reader import holder_of, read_records
-from paneproof.agents.commands import read_command
-from paneproof.core.model import Caller, Conversation, Look, Pane, Screen, Subject, Unknown, Work
+from paneproof.agents.claude.reader import READER
+from paneproof.agents.claude.rest import PROVER, wordings_to_find
+from paneproof.agents.claude.resume import BYPASS, RESUMER
+from paneproof.core.model import Conversation, Release, Screen, Stream, Unknown
+from paneproof.core.verdict import refusals_in
 from paneproof.host import processes
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the files are Linux's")
 ID = "0a1b2c3d-0000-4000-8000-123456789abc"
 HOUR = 3_600_000
-NOW = int(time.time() * 1000)
-START, EARLIER = NOW - 5 * HOUR, NOW - 9 * HOUR
+NOW = 1_799_000_000_000
+START, EARLIER, ENDED = NOW - 5 * HOUR, NOW - 9 * HOUR, NOW - HOUR
+MODE = "  ⏸ manual mode on"
+_CALLS = count()
 
 
-def line(at=START + HOUR, **fields):
-    stamp = datetime.fromtimestamp(at / 1000, UTC).isoformat()
-    return {"type": "user", "timestamp": stamp} | fields
+def row(kind, at=ENDED, **fields):
+    return {"type": kind, "timestamp": datetime.fromtimestamp(at / 1000, UTC).isoformat()} | fields
 
 
-def result(at=START + HOUR, **fields):
-    return line(at, toolUseResult=fields)
+def said(content, at=ENDED, **fields):
+    return row("user", at, message={"content": content}, **fields)
 
 
-def cron(at=START + HOUR, **changes):
+def prompt(text="Fix it", at=ENDED, mode="default"):
+    return said(text, at, permissionMode=mode)
+
+
+def reply(content="All done.", at=ENDED, **fields):
+    return row("assistant", at, message={"content": content}, **fields)
+
+
+def answered(model="claude-x", at=ENDED):
+    return reply(at=at, requestedModel=model, effort="high")
+
+
+def called(tool, result="", at=ENDED, **block):
+    """The rows of one call and its result."""
+    key = f"toolu_{next(_CALLS)}"
+    return [
+        reply([{"type": "tool_use", "id": key, "name": tool, "input": {"secret": "hunter2"}}], at),
+        said([{"type": "tool_result", "tool_use_id": key, **block}], at, toolUseResult=result),
+    ]
+
+
+def cron(at=ENDED, **changes):
     task = {"id": "a1", "humanSchedule": "Daily", "recurring": True, "maxAgeMs": 720 * HOUR}
-    return result(at, **task | {"nextFireAt": NOW + HOUR} | changes)
+    return called("CronCreate", task | {"nextFireAt": NOW + HOUR} | changes, at)
 
 
-def wake_up(at=START + HOUR, due=NOW + HOUR):
-    return result(at, scheduledFor=due)
+def deleted(**result):
+    return called("CronDelete", {"id": "a1"} | result)
 
 
-def fired(at=NOW, **fields):
-    return line(at, type="system", subtype="scheduled_task_fire", **{"taskId": "a1"} | fields)
+def wake_up(at=ENDED, due=NOW + HOUR):
+    return called("ScheduleWakeup", {"scheduledFor": due}, at)
 
 
-def attached(kind, at=START + HOUR, **fields):
-    return line(at, type="attachment", attachment={"type": kind, **fields})
+def fired(at=ENDED, **fields):
+    return row("system", at, subtype="scheduled_task_fire", **{"taskId": "a1"} | fields)
 
 
-def carry(at=START + HOUR, **fields):
+def attached(kind, at=ENDED, **fields):
+    return row("attachment", at, attachment={"type": kind, **fields})
+
+
+def carry(at=ENDED, **fields):
     return attached("session_cron_carry", at, **{"tasks": []} | fields)
 
 
-def reply(at=START + HOUR, **fields):
-    return line(at, type="assistant", **{"requestedModel": "claude-x", "effort": "high"} | fields)
+def commanded(name, arguments="", answer="", at=ENDED):
+    typed = f"<command-name>{name}</command-name>\n<command-args>{arguments}</command-args>"
+    return [said(typed, at), said(f"<local-command-stdout>{answer}</local-command-stdout>", at)]
 
 
-def said(text, at=START + HOUR):
-    return line(at, message={"role": "user", "content": text})
+def screen(above="", footer=MODE, composer="", width=60):
+    return "\n".join([above, "─" * width, f"❯\u00a0{composer}", "─" * width, footer])
+
+
+def write(path, *values, end=""):
+    """A value that is a list stands for several rows."""
+    rows = [each for value in values for each in (value if isinstance(value, list) else [value])]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.unlink(missing_ok=True)
+    path.write_text("".join(json.dumps(each, separators=(",", ":")) + "\n" for each in rows) + end)
 
 
 class Claude:
     """A live process with the records of a Claude that finished its turn an hour ago."""
 
-    def __init__(self, folder, arguments, env):
+    def __init__(self, folder, look, arguments, env):
         self.config, self.project = folder / ".claude", folder / "my_app"
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        env = {"HOME": str(folder), "PWD": str(folder)} | env
+        self.arguments, self.env = arguments, {"HOME": str(folder), "PWD": str(folder)} | env
         self.child = subprocess.Popen(
-            ["claude", "-s", "--", *arguments], executable="/bin/sh", env=env, **pipes
+            ["claude", "-s", "--", *arguments], executable="/bin/sh", env=self.env, **pipes
         )
         self.child.stdin.write(b"echo\n")
         self.child.stdin.flush()
@@ -80,44 +121,56 @@ class Claude:
         self.pid = self.child.pid
         start = Path(f"/proc/{self.pid}/stat").read_text().split()[21]
         self.owner = {"pid": self.pid, "procStart": start}
-        [process] = processes.table(None, [self.pid])
-        self.process = replace(process, command=read_command(["claude", *arguments]))
+        self.process = replace(look.agent_process, pid=self.pid)
+        self.look = replace(look, at=NOW / 1000, processes=(look.root_process, self.process))
         self.log = self.config / "projects" / "some-folder" / f"{ID}.jsonl"
+        self.show()
         self.describe()
-        self.converse(reply())
+        self.converse(prompt(), reply())
 
     def describe(self, without="", **changes):
         session = self.owner | {"sessionId": ID, "cwd": str(self.project), "kind": "interactive"}
-        session |= {"startedAt": START, "status": "idle", "statusUpdatedAt": NOW - HOUR}
-        session |= {"promptedAt": NOW - 2 * HOUR} | changes
+        session |= {"startedAt": START, "status": "idle", "statusUpdatedAt": ENDED}
+        session |= {"promptedAt": ENDED - 60_000, "version": "2.1.358"} | changes
         session.pop(without, None)
         write(self.config / "sessions" / f"{self.pid}.json", session)
 
-    def converse(self, *lines, end=""):
-        write(self.log, *lines, end=end)
+    def converse(self, *rows, end=""):
+        write(self.log, *rows, end=end)
 
-    def read(self, screen="", children=()):
-        pane = Pane("%1", "t", "main", "", "", "", 24, self.process.session, None, False)
-        shown = Unknown("It was not read.") if screen is None else Screen("%1", screen, False)
-        table = (self.process, *children)
-        look = Look(Subject("", "%1"), (), table, Caller((), None, ""), pane, shown)
-        return read_records(self.process, look)
+    def show(self, **parts):
+        self.change(screen=Screen("%1", screen(**parts), False))
 
-    def work(self):
-        return [each.work for each in self.read().pending]
+    def change(self, **fields):
+        self.look = replace(self.look, **fields)
 
+    def facts(self):
+        """As they come back from an archive, which must get no word of the conversation."""
+        saved = msgspec.json.encode(READER.facts(self.process, self.look))
+        assert [word for word in (b"Fix it", b"All done", b"hunter2") if word in saved] == []
+        return msgspec.json.decode(saved, type=PROVER.facts)
 
-def write(path, *values, end=""):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("".join(json.dumps(v, separators=(",", ":")) + "\n" for v in values) + end)
+    def refusals(self):
+        facts = self.facts()
+        return refusals_in(checker(self.look, facts) for checker in PROVER.obligations)
+
+    def codes(self):
+        return [each.rule.code for each in self.refusals()]
+
+    def summary(self):
+        return PROVER.summary(self.look, self.facts())
+
+    def resumed_with(self):
+        options = RESUMER.options_now(RESUMER.options(self.arguments), self.look, self.facts())
+        return " ".join(RESUMER.arguments(options, []))
 
 
 @pytest.fixture
 def launch(tmp_path):
-    launched = []
+    look, launched = Fixture("any/claude", tmp_path / "fixture").look(), []
 
     def launch(*arguments, **env):
-        launched.append(Claude(tmp_path, arguments, env))
+        launched.append(Claude(tmp_path, look, arguments, env))
         return launched[-1]
 
     yield launch
@@ -130,36 +183,62 @@ def claude(launch):
     return launch()
 
 
+# The conversation
+
+
 def test_a_finished_claude_has_a_conversation_and_is_idle_since_its_status_changed(claude):
-    records = claude.read(screen=None)
-    assert records.conversations == (Conversation(ID, str(claude.log)),)
-    assert (records.was_used, records.pending, records.config_folder) == (True, (), None)
-    assert records.active_at == (NOW - HOUR) / 1000
+    assert claude.codes() == []
+    assert claude.summary()[:3] == (True, (Conversation(ID, str(claude.log)),), ENDED / 1000)
 
 
 def test_a_new_claude_has_none_and_its_usage_view_is_no_use(claude):
     claude.describe(without="promptedAt")
-    assert claude.read().was_used
-    claude.converse(line(type="system", subtype="local_command"))
-    assert not claude.read().was_used
+    assert claude.summary().was_used
+    claude.converse(row("system", subtype="local_command", content="<command-name>/usage<"))
+    assert not claude.summary().was_used
     claude.log.unlink()
-    assert (claude.read().was_used, claude.read().conversations) == (False, ())
+    assert (claude.codes(), *claude.summary()[:2]) == ([], False, ())
 
 
 def test_a_claude_that_was_cleared_counts_as_used(claude):
+    claude.describe(without="promptedAt")
+    claude.converse(commanded("/clear"))
+    assert claude.summary().was_used
     claude.describe(without="promptedAt", sessionSince=NOW - 60_000)
-    claude.converse(said("/clear"))
-    assert (claude.read().was_used, claude.read().active_at) == (True, (NOW - 60_000) / 1000)
+    claude.converse()
+    assert (claude.summary().was_used, claude.summary().active_at) == (True, NOW / 1000 - 60)
+
+
+@pytest.mark.parametrize("lose", [Path.unlink, write, lambda log: write(log, {"type": "mode"})])
+def test_a_log_that_lacks_the_conversation_is_missing(claude, lose):
+    lose(claude.log)
+    assert claude.summary().conversations == (Conversation(ID, None),)
+
+
+@pytest.mark.parametrize("at", [EARLIER, ENDED - HOUR])
+def test_a_fresh_log_that_lacks_the_latest_turn_keeps_the_pane(claude, at):
+    claude.converse(prompt(at=at), reply(at=at), {"type": "last-prompt"})
+    claude.show(above="❯ Fix it\n● All done.")
+    assert claude.codes() == ["PP817"]
 
 
 @pytest.mark.parametrize(
-    "lose",
-    [Path.unlink, lambda log: log.write_text(""), lambda log: os.utime(log, (0, START / 1000))],
-    ids=["deleted", "emptied", "older-than-the-prompt"],
+    ("text", "at", "was_used"),
+    [("Fix it", ENDED, True), ("/usage", ENDED, False), ("Erased", NOW, False), ("Old", 1, False)],
 )
-def test_a_log_that_lacks_the_conversation_is_missing(claude, lose):
-    lose(claude.log)
-    assert claude.read().conversations == (Conversation(ID, None),)
+def test_an_older_release_tells_of_a_prompt_in_its_history(claude, text, at, was_used):
+    claude.describe(without="promptedAt")
+    claude.log.unlink()
+    write(claude.config / "history.jsonl", {"display": text, "timestamp": at, "sessionId": ID})
+    assert claude.summary().was_used == was_used
+
+
+def test_with_saving_off_only_a_release_that_records_each_prompt_can_be_proved(claude):
+    claude.show(footer=f"  ⚠ Transcript saving is off\n{MODE}")
+    assert claude.codes() == []
+    for release in (Release("2.1.326", ()), Unknown("It was not read.")):
+        claude.change(release=release)
+        assert claude.codes() == ["PP817"]
 
 
 @pytest.mark.parametrize("option", ["--continue", "--resume=name", "--fork-session"])
@@ -167,54 +246,120 @@ def test_a_resumed_claude_with_no_log_is_not_new(launch, option):
     claude = launch(option)
     claude.describe(without="promptedAt")
     claude.log.unlink()
-    assert claude.read().conversations == (Conversation(ID, None),)
+    assert claude.summary().conversations == (Conversation(ID, None),)
 
 
 def test_the_log_of_its_own_folder_wins_over_a_copy(claude):
     claude.describe(cwd="/my_app $(é)")
     write(own := claude.config / "projects/-my-app-----" / claude.log.name, reply())
     claude.converse(reply())
-    assert claude.read().conversations[0].path == str(own)
+    assert claude.summary().conversations[0].path == str(own)
 
 
 def test_a_relative_config_folder_starts_where_claude_was_launched(launch, tmp_path):
     claude = launch(CLAUDE_CONFIG_DIR="other")
     claude.config.rename(tmp_path / "other")
-    assert claude.read().config_folder == str(tmp_path / "other")
+    assert claude.summary().conversations[0].path.startswith(str(tmp_path / "other"))
 
 
-def test_the_last_lines_of_a_turn_that_has_just_ended_are_waited_for(claude, monkeypatch):
-    def flush(seconds):
-        if seconds > 0:
-            claude.converse(reply(), wake_up())
-
-    monkeypatch.setattr(claude_records, "_now", lambda: NOW)
-    monkeypatch.setattr(time, "sleep", flush)
-    assert claude.work() == []
-    claude.describe(statusUpdatedAt=NOW)
-    assert claude.work() == [Work.SCHEDULE]
-
-
-ENDED = line(type="system", subtype="turn_duration", pendingBackgroundAgentCount=1)
+LONG = "See [the notes](https://example.invalid/a). It is **all** done, and `tests` pass."
 
 
 @pytest.mark.parametrize(
-    ("changes", "lines", "work"),
+    ("above", "codes"),
     [
-        ({"status": "busy"}, [], [Work.TURN]),
-        ({"status": "busy"}, [ENDED], [Work.BACKGROUND]),
-        ({"status": "busy"}, [ENDED, said("Go on")], [Work.TURN]),
-        ({"status": "waiting"}, [], [Work.DIALOG]),
-        ({"status": "shell"}, [], [Work.BACKGROUND]),
-        ({"parkedJobId": "1a2b"}, [], [Work.BACKGROUND]),
-        ({"bridgeSessionId": "session_1"}, [], [Work.REMOTE]),
-        ({"bridgeSessionId": None}, [ENDED], []),
+        ("❯ Go on\n● See the notes. It is all done,\n  and tests pass.\n❯ /status", []),
+        ("  done, and tests pass. It is all done, and tests pass.", []),
+        ("❯ Fix it\n● See the notes. It is all done, and tests pass.", ["PP817"]),
+        ("❯ Go on\n● An earlier answer to the same words.", ["PP817"]),
+        ("  the end of an earlier reply.", ["PP817"]),
+        ("", ["PP817"]),
     ],
 )
-def test_its_status(claude, changes, lines, work):
+def test_after_a_menu_the_screen_must_end_as_the_log_does(claude, above, codes):
+    claude.converse(prompt(), reply(LONG), prompt("Go on"), prompt("<task>"), reply(LONG))
+    claude.show(above=above)
+    assert claude.codes() == []
+    claude.describe(statusUpdatedAt=ENDED + 3000)
+    assert claude.codes() == codes
+
+
+def test_a_prompt_that_was_taken_back_would_return_with_a_resume(claude):
+    claude.converse(prompt(), reply(), prompt("Drop the table"))
+    claude.show(above="❯ Fix it\n● All done.")
+    assert claude.codes() == ["PP817"]
+
+
+# Work
+
+
+WAITING = row("system", subtype="turn_duration", pendingBackgroundAgentCount=1)
+
+
+@pytest.mark.parametrize(
+    ("changes", "rows", "codes"),
+    [
+        ({"status": "busy"}, [], ["PP811"]),
+        ({"status": "busy"}, [WAITING], ["PP812"]),
+        ({"status": "busy"}, [WAITING, prompt()], ["PP811"]),
+        ({"status": "waiting"}, [], ["PP611"]),
+        ({"status": "shell"}, [], ["PP812"]),
+        ({"parkedJobId": "1a2b"}, [], ["PP812"]),
+        ({"bridgeSessionId": "session_1"}, [], ["PP816"]),
+        ({"bridgeSessionId": None}, [WAITING, row("system", subtype="notice")], []),
+        ({"statusUpdatedAt": NOW - 900}, [prompt(at=NOW - 1000)], ["PP811"]),
+        ({}, [attached("goal_status", met=False, condition="Fix it")], ["PP814"]),
+        ({}, [attached("goal_status", met=False), attached("goal_status", met=True)], []),
+        ({}, [attached("goal_status", met=False, failed=True), attached("date")], []),
+    ],
+)
+def test_its_records(claude, changes, rows, codes):
     claude.describe(**changes)
-    claude.converse(reply(), *lines)
-    assert claude.work() == work
+    claude.converse(reply(), *rows)
+    assert claude.codes() == codes
+
+
+@pytest.mark.parametrize(
+    ("parts", "codes"),
+    [
+        ({"footer": f"{MODE} · /tasks to see subagents · ← for agents"}, []),
+        ({"above": "● Press esc to interrupt it. ⏸ manual mode on · 1 shell"}, []),
+        ({"footer": f"{MODE} · esc to interrupt"}, ["PP811"]),
+        ({"composer": "\x1b[2mPress up to edit queued messages\x1b[m"}, ["PP613"]),
+        ({"footer": "  ⏵⏵ accept edits on · 1", "width": 30}, ["PP812"]),
+        ({"footer": f"{MODE} · ? for shortcuts · ↓ to manage"}, ["PP812"]),
+        ({"width": 24}, []),
+        ({"width": 23}, ["PP812"]),
+        ({"footer": "    Continuing automatically at 7:57pm · esc to cancel"}, ["PP813"]),
+    ],
+)
+def test_the_footer_shows_work_that_no_record_does(claude, parts, codes):
+    claude.show(**parts)
+    assert claude.codes() == codes
+    assert PROVER.composer.shows_work(PROVER.composer.read(screen(**parts))) == bool(codes)
+
+
+@pytest.mark.parametrize("shown", [Unknown("It was not read."), Screen("%1", "\x1b%G", False)])
+def test_what_needs_the_screen_is_not_proved_without_it(claude, shown):
+    claude.change(screen=shown)
+    verdicts = [checker(claude.look, claude.facts()) for checker in PROVER.obligations]
+    assert [type(each).__name__ for each in verdicts].count("Unchecked") == 5
+
+
+@pytest.mark.parametrize("option", ["--channels", "--dangerously-load-development-channels=a"])
+def test_a_channel_keeps_the_pane(launch, option):
+    assert launch(option, "plugin:chat@official").codes() == ["PP816"]
+
+
+def test_the_last_rows_of_a_turn_that_has_just_ended_are_waited_for(claude, monkeypatch):
+    def flush(seconds):
+        if seconds > 0:
+            claude.converse(wake_up(NOW), reply(at=NOW))
+
+    monkeypatch.setattr(time, "sleep", flush)
+    assert claude.codes() == []
+    claude.describe(statusUpdatedAt=NOW)
+    assert claude.codes() == ["PP813"]
 
 
 TASK = {"id": "a1", "createdAt": START, "recurring": True}
@@ -223,79 +368,76 @@ PLANNED = {
     "recurring-after-a-run": [cron(), fired()],
     "never-expiring": [cron(EARLIER, maxAgeMs=0)],
     "revived-by-a-resume": [cron(EARLIER)],
-    "one-of-two-deleted": [cron(), cron(id="b2"), result(id="a1")],
-    "listed": [cron(), result(jobs=[{"id": "a1"}])],
-    "result-of-another-tool": [cron(), result(id="a1", title="A ticket")],
-    "failed-deletion": [cron(), line(toolUseResult="Error", input={"scheduledFor": 0})],
+    "one-of-two-deleted": [cron(), cron(id="b2"), deleted()],
+    "listed": [cron(), called("CronList", {"jobs": [{"id": "a1"}]})],
+    "result-of-another-tool": [cron(), called("mcp__tickets__open", {"id": "a1"})],
+    "failed-deletion": [cron(), called("CronDelete", "Error", is_error=True)],
     "once": [cron(recurring=False)],
+    "once-at-an-unknown-time": [cron(recurring=False, nextFireAt=0)],
     "once-overdue-after-a-sleep": [cron(recurring=False, nextFireAt=NOW - 60_000)],
     "carried-over-clear": [carry(otherArmed=[TASK])],
     "of-unknown-age": [carry(otherArmed=[{"id": "a1", "recurring": True, "maxAgeMs": HOUR}])],
     "carried-over-compact-and-resume": [carry(EARLIER, tasks=[TASK])],
     "wake-up": [wake_up()],
     "wake-up-carried": [carry(wakeup={"scheduledFor": NOW + HOUR})],
-    "wake-up-beside-a-deleted-task": [cron(), wake_up(), result(id="a1")],
+    "wake-up-beside-a-deleted-task": [cron(), wake_up(), deleted()],
     "wake-up-after-an-earlier-one": [wake_up(), fired(taskKind="loop")],
 }
 OVER = {
-    "deleted": [cron(), result(id="a1")],
-    "expired": [cron(maxAgeMs=HOUR)],
+    "deleted": [cron(), deleted()],
+    "expired": [cron(maxAgeMs=HOUR // 2)],
     "spent": [cron(recurring=False), fired()],
     "spent-elsewhere": [cron(recurring=False, nextFireAt=NOW - 3 * HOUR)],
-    "not-listed": [cron(), result(jobs=[])],
-    "carried-and-deleted": [carry(otherArmed=[TASK]), result(id="a1")],
+    "not-listed": [cron(), called("CronList", {"jobs": []})],
+    "ended": [cron(), carry(ended=["a1"])],
+    "carried-and-deleted": [carry(otherArmed=[TASK]), deleted()],
     "carried-by-an-earlier-process": [carry(EARLIER, otherArmed=[TASK])],
-    "woken": [wake_up(due=NOW), fired(taskKind="loop")],
+    "woken": [wake_up(due=ENDED), fired(taskKind="loop")],
     "loop-stopped": [wake_up(), wake_up(due=0)],
     "wake-up-cancelled": [wake_up(), carry()],
-    "wake-up-deleted": [wake_up(), result(id="c3", endedLoopWakeup=True)],
+    "wake-up-deleted": [wake_up(), deleted(id="c3", endedLoopWakeup=True)],
     "wake-up-lost-by-a-resume": [wake_up(EARLIER)],
     "only-spoken-of": [said(json.dumps(cron()))],
-    "goal-met": [attached("goal_status", met=False), attached("goal_status", met=True)],
-    "goal-given-up": [attached("goal_status", met=False, failed=True)],
+    "result-of-a-server": [called("mcp__cron__add", {"id": "a1", "humanSchedule": "Daily"})],
 }
 
 
 @pytest.mark.parametrize("name", [*PLANNED, *OVER])
 def test_a_schedule_counts_until_it_is_deleted_expired_or_spent(claude, name):
     claude.converse(*(PLANNED | OVER)[name], reply())
-    assert claude.work() == [Work.SCHEDULE] * (name in PLANNED)
+    assert claude.codes() == ["PP813"] * (name in PLANNED)
 
 
-def test_what_fell_due_during_a_turn_is_not_spent_when_the_turn_ends(claude):
-    claude.describe(statusUpdatedAt=time.time() * 1000 + HOUR, without="promptedAt")
-    claude.converse(wake_up(due=NOW - HOUR))
-    assert claude.work() == [Work.SCHEDULE]
+@pytest.mark.parametrize("at", [ENDED / 1000 + 1, Unknown("There is no clock.")])
+def test_nothing_is_spent_or_expired_until_time_is_known_to_have_passed(claude, at):
+    claude.change(at=at)
+    for rows in (wake_up(due=ENDED - HOUR), cron(maxAgeMs=HOUR // 2)):
+        claude.converse(rows, reply())
+        assert claude.codes() == ["PP813"]
 
 
-def test_a_goal_counts_and_is_not_quoted(claude):
-    claude.converse(attached("goal_status", met=False, condition="ship it"), reply())
-    [pending] = claude.read().pending
-    assert (pending.work, "ship" in pending.words) == (Work.GOAL, False)
-
-
-@pytest.mark.parametrize(
-    ("at", "work"), [(EARLIER, []), (NOW, [Work.SCHEDULE])], ids=["old", "own"]
-)
-def test_a_fork_has_only_its_own_schedules(launch, at, work):
+@pytest.mark.parametrize(("at", "codes"), [(EARLIER, []), (ENDED, ["PP813"])], ids=["old", "own"])
+def test_a_fork_has_only_its_own_schedules(launch, at, codes):
     claude = launch("--continue", "--fork-session")
-    claude.converse(cron(at))
-    assert claude.work() == work
+    claude.converse(cron(at), reply())
+    assert claude.codes() == codes
 
 
 def test_the_projects_saved_schedules_count_for_the_process_that_runs_them(claude):
-    write(saved := claude.project / ".claude/scheduled_tasks.json", {"tasks": [TASK]})
+    task = TASK | {"createdAt": EARLIER}
+    write(saved := claude.project / ".claude/scheduled_tasks.json", {"tasks": [task]})
     write(saved.with_suffix(".lock"), {"pid": 1, "procStart": "1"})
-    assert claude.work() == []
+    assert claude.codes() == []
     write(saved.with_suffix(".lock"), claude.owner)
-    assert claude.work() == [Work.SCHEDULE]
+    assert claude.codes() == ["PP813"]
 
 
 def form_team(claude, lead, *joined):
     members = [{"agentId": "lead@t", "joinedAt": START}]
-    members += [{"agentId": "mate@t", "joinedAt": at} for at in joined]
+    members += [{"agentId": f"mate-{claude.pid}@t", "joinedAt": at} for at in joined]
     team = {"leadAgentId": "lead@t", "leadProcess": lead, "members": members}
-    write(claude.config / "teams/t/config.json", team)
+    write(path := claude.config / "teams/t/config.json", team)
+    os.utime(path, (0, NOW / 1000))
 
 
 def test_a_lead_has_a_team_only_while_it_has_members(launch):
@@ -304,77 +446,211 @@ def test_a_lead_has_a_team_only_while_it_has_members(launch):
     os.utime(old, (0, 0))
     for lead, joined in ((claude.owner, []), (claude.owner | {"procStart": "1"}, [NOW])):
         form_team(claude, lead, *joined)
-        assert claude.work() == []
-    form_team(claude, claude.owner, NOW)
-    assert claude.work() == [Work.TEAM]
+        assert claude.codes() == []
     form_team(claude, claude.owner, EARLIER)
-    assert claude.work() == []
-    launch("--agent-id", "mate@t")
-    assert claude.work() == [Work.TEAM]
+    assert claude.codes() == []
+    launch("--agent-id", f"mate-{claude.pid}@t")
+    assert claude.codes() == ["PP815"]
+    form_team(claude, claude.owner, NOW)
+    claude.describe(status="busy")
+    assert claude.codes() == ["PP815"]
 
 
-def test_a_teammate_has_a_team_while_its_lead_lives(launch):
+def test_a_teammate_has_its_leads_release_and_no_record_once_the_lead_is_gone(launch):
     lead, mate = launch(), launch("--team-name", "t")
+    (mate.config / f"sessions/{mate.pid}.json").unlink()
     form_team(mate, lead.owner, NOW)
-    assert mate.work() == [Work.TEAM]
+    assert (mate.codes(), mate.summary().was_used) == (["PP815"], True)
+    assert READER.release(mate.process).version == "2.1.358"
     form_team(mate, {"pid": 2**31 - 1, "procStart": "1"}, NOW)
-    assert mate.work() == []
+    for read in (mate.facts, lambda: READER.release(mate.process)):
+        with pytest.raises(OSError, match="has no record of process"):
+            read()
 
 
-def test_a_child_with_a_session_of_its_own_is_a_job(claude):
-    server = replace(claude.process, pid=-1, parent=claude.pid)
-    hook = replace(server, pid=-2, session=-2)
-    awake = replace(server, pid=-3, session=-3, name="caffeinate")
-    assert claude.read(children=(server, hook, awake)).jobs == (-2,)
+def test_only_a_server_on_its_pipes_and_caffeinate_are_helpers(claude):
+    child = replace(claude.process, parent=claude.pid)
+    server = replace(child, pid=-1, stdin=Stream.PIPE, stdout=Stream.PIPE)
+    awake = replace(child, pid=-2, session=-2, name="caffeinate")
+    others = replace(server, pid=-3, session=-3), replace(child, pid=-4)
+    claude.change(processes=(*claude.look.processes, server, awake, *others))
+    assert claude.summary().helpers == {-1, -2}
 
 
-CHOICE = "<command-name>/model</command-name>\n<command-args>haiku</command-args>"
-CHOSEN = "<local-command-stdout>Set model to `Haiku`"
+# Tools
+
+
+def renamed(rows, old, new):
+    return json.loads(json.dumps(rows).replace(old, new))
 
 
 @pytest.mark.parametrize(
-    ("launched", "lines", "now"),
+    ("rows", "words"),
     [
-        ("", [reply()], ""),
-        ("--model opus --effort low", [reply()], "--model claude-x --effort high"),
-        ("--model opus", [reply(EARLIER)], "--model opus"),
-        ("--model opusplan", [reply()], "--model opusplan"),
-        ("--model opus", [reply(requestedModel="a; rm b")], "--model opus"),
-        (
-            "--model opus",
-            [reply(), line(type="assistant", isApiErrorMessage=True)],
-            "--model claude-x",
-        ),
-        ("", [reply(), said(CHOICE), said(CHOSEN)], "--model haiku"),
-        ("", [reply(), said(CHOICE), said("Unable to validate model")], ""),
+        (called("WatchInbox"), '"WatchInbox", which paneproof does not know'),
+        (called("WatchInbox", is_error=True, content="It broke."), "WatchInbox"),
+        (called("WatchInbox")[:1], "WatchInbox"),
+        ([{"type": "tools-used", "tools": ["Read", "WatchInbox"]}], "WatchInbox"),
+        (renamed(cron(), "humanSchedule", "scheduleText"), "CronCreate, one has a shape"),
+        (renamed(cron(), "recurring", "repeats") + cron(id="b") + deleted(id="b"), "at recurring"),
+        (renamed(wake_up(), "scheduledFor", "wakesAt"), "at scheduledFor"),
+        (renamed(wake_up(), "toolUseResult", "outcome"), "ScheduleWakeup"),
+        (cron()[:1], "CronCreate, one is missing"),
     ],
 )
-def test_a_resume_gets_the_tier_that_it_has_now(launch, launched, lines, now):
+def test_a_tool_or_a_result_that_is_not_known_is_named(claude, rows, words):
+    claude.converse(rows, reply())
+    [refusal] = claude.refusals()
+    assert (refusal.rule.code, words in refusal.message) == ("PP809", True), refusal
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        called("Bash") + called("Agent") + called("mcp__mail__watch"),
+        called("Imagined", is_error=True, content="Error: No such tool available: Imagined"),
+        [*called("WatchInbox", at=EARLIER), {"type": "tools-used", "tools": ["WatchInbox"]}],
+        [{"type": "tools-used", "tools": ["mcp__mail__watch", "unreadable-tools"]}],
+        cron(EARLIER)[:1],
+    ],
+    ids=["known", "imagined", "of-an-earlier-process", "not-built-in", "cut-off-earlier"],
+)
+def test_other_calls_keep_nothing(claude, rows):
+    claude.converse(rows, reply())
+    assert claude.codes() == []
+
+
+def test_the_first_call_to_a_server_is_timed(claude):
+    assert claude.summary().called_at is None
+    claude.converse(*(called("mcp__a__b", at=at) for at in (EARLIER, START + 1000, ENDED)))
+    assert claude.summary().called_at == START / 1000 + 1
+
+
+# The way back
+
+
+def picked(label, more="", arguments=""):
+    return commanded("/model", arguments, f"Set model to `{label}` for this session only{more}")
+
+
+@pytest.mark.parametrize(
+    ("launched", "rows", "now"),
+    [
+        ("", [answered()], ""),
+        ("--model opus --effort low", [answered()], "--model claude-x --effort high"),
+        ("--model opus", [answered(at=EARLIER), commanded("/usage")], "--model opus"),
+        ("--model opus[1m]", [answered("claude-opus-5-6")], "--model opus[1m]"),
+        ("--model opusplan", [answered()], "--model opusplan"),
+        ("--model opus", [answered("a; rm b")], "--model opus"),
+        ("--model opus", [answered(), reply(isApiErrorMessage=True)], "--model claude-x"),
+        ("", [answered(), picked("Haiku 5.5", arguments="haiku")], "--model haiku"),
+        ("", [answered(), commanded("/model", "nope", "Unable to validate model")], ""),
+        ("--model opus", [answered(), picked("Sonnet 5.6")], "--model claude-sonnet-5-6"),
+        ("", [picked("Opus 5 (1M context)")], "--model claude-opus-5[1m]"),
+        ("--model haiku", [picked("Opus 5.6 (default)"), answered()], "--model default"),
+        ("", [picked("Opus in plan mode, else Sonnet")], "--model opusplan"),
+        ("", [picked("relay/m2", " with `low` effort")], "--model relay/m2 --effort low"),
+        ("", [picked("Our Own"), answered()], "--model claude-x"),
+        ("", [answered(), commanded("/effort", "", "Set effort level to max")], "--effort max"),
+        ("--name old", [reply()], ""),
+        (
+            "--add-dir /a",
+            [commanded("/add-dir", "", "Added \x1b[1m/b as a working directory for this session")],
+            "--add-dir /a --add-dir /b",
+        ),
+    ],
+)
+def test_a_resume_gets_what_was_chosen_since_the_launch(launch, launched, rows, now):
     claude = launch(*launched.split())
-    claude.converse(*lines)
-    assert claude.read().options == tuple(now.split())
+    claude.converse(*rows)
+    claude.show(footer="  Press Ctrl-C again to exit")
+    assert (claude.codes(), claude.resumed_with()) == ([], now)
 
 
-def test_the_mode_is_read_from_the_footer_and_not_from_a_reply(claude):
-    screen = "⏵⏵ bypass permissions on\n────\n❯ \n────\n"
-    assert claude.read(screen).options == ()
-    footer = "  \x1b[33m⏸\x1b[m \x1b[33mplan mode\x1b[m on"
-    assert claude.read(screen + footer).options == ("--permission-mode", "plan")
+def test_a_model_that_cannot_be_named_keeps_the_pane(claude):
+    claude.converse(answered(), picked("Our Own"))
+    assert claude.codes() == ["PP810"]
+
+
+@pytest.mark.parametrize(
+    ("launched", "footer", "now"),
+    [
+        ("--permission-mode plan", MODE, "--permission-mode default"),
+        ("--permission-mode plan", "Press Ctrl-C again to exit", "--permission-mode auto"),
+        ("--ide", "-- INSERT -- ⏵⏵ don't ask on", "--ide --permission-mode dontAsk"),
+        (BYPASS, "⏵⏵ bypass permissions on", f"{BYPASS} --permission-mode bypassPermissions"),
+        (BYPASS, "⏸ plan mode on", f"--permission-mode plan --allow-{BYPASS[2:]}"),
+    ],
+)
+def test_a_resume_gets_the_mode_of_the_footer_or_else_of_the_log(launch, launched, footer, now):
+    claude = launch(*launched.split())
+    claude.converse(prompt(mode="auto"), reply())
+    claude.show(above="⏵⏵ accept edits on", footer=footer)
+    assert claude.resumed_with() == now
+
+
+def test_with_no_conversation_it_keeps_its_name(launch):
+    claude = launch("--name", "billing")
+    claude.log.unlink()
+    assert claude.resumed_with() == "--name billing --permission-mode default"
+
+
+def test_only_a_live_process_holds_a_conversation(claude):
+    [conversation] = claude.summary().conversations
+    write(claude.config / "sessions/999999999.json", "left by a crash")
+    assert READER.holders(conversation, {}) == [claude.pid]
+    assert READER.holders(Conversation(ID, None), claude.env) == [claude.pid]
+    assert READER.holders(replace(conversation, id="another"), {}) == []
+    claude.describe(procStart="1")
+    assert READER.holders(conversation, {}) == []
+
+
+def test_the_topic_is_its_title_or_else_its_first_prompt(claude):
+    conversation = Conversation(ID, str(claude.log))
+    rows = [{"type": "permission-mode", "permissionMode": "auto"}, commanded("/clear")]
+    rows += [prompt([{"type": "text", "text": "Fix\n it"}]), reply(), prompt("Go on")]
+    for more, topic in (
+        (reply(isApiErrorMessage=True), Topic("Fix it", True)),
+        (reply(), Topic("Fix it", False)),
+        ({"type": "custom-title", "customTitle": "Billing"}, Topic("Billing", False)),
+        ({"type": "ai-title", "aiTitle": "A fix"}, Topic("Billing", False)),
+    ):
+        claude.converse(*(rows := [*rows, more]))
+        assert READER.topic(conversation) == topic
+    assert READER.topic(Conversation(ID, None)) == Topic("", False)
+
+
+# Releases, and records that are damaged
+
+
+def test_only_an_untested_release_is_searched_and_only_once(claude, monkeypatch):
+    for version in ("2.1.358", "2.1.287"):
+        claude.describe(version=version, status="of another shape")
+        assert READER.release(claude.process) == Release(version, ())
+    claude.describe(version="2.2.0")
+    found = READER.release(claude.process)  # Its program is a shell, which holds none of them.
+    assert {"draft stashed", "promptedAt"} < set(found.missing_wordings)
+    monkeypatch.delattr(releases, "mmap")
+    assert READER.release(claude.process) == found
+    assert {"draft stashed", "promptedAt"}.isdisjoint(wordings_to_find("2.1.320"))
 
 
 @pytest.mark.parametrize("changes", [{"procStart": "1"}, {"procStart": ""}, {"pid": 1}])
 def test_the_record_of_another_process_proves_nothing(claude, changes):
     claude.describe(**changes)
-    assert "has no record of process" in claude.read().reason
+    with pytest.raises(OSError, match="has no record of process"):
+        claude.facts()
 
 
 def test_on_macos_the_start_is_spelled_as_ps_does(claude, monkeypatch):
-    monkeypatch.setattr(claude_files.sys, "platform", "darwin")
-    monkeypatch.setattr(psutil.Process, "create_time", lambda _: 1798915636.7)
+    table = (replace(claude.process, started=1798915636.7),)
+    monkeypatch.setattr(claude_files, "sys", type("System", (), {"platform": "darwin"}))
+    monkeypatch.setattr(processes, "table", lambda *_: table)
     claude.describe(procStart="Sat Jan  2 18:47:16 2027")
-    assert claude.work() == []
+    assert claude.codes() == []
     claude.describe(procStart="Sat Jan  2 18:47:15 2027")
-    assert isinstance(claude.read(), Unknown)
+    with pytest.raises(OSError, match="has no record of process"):
+        claude.facts()
 
 
 @pytest.mark.parametrize(
@@ -383,55 +659,60 @@ def test_on_macos_the_start_is_spelled_as_ps_does(claude, monkeypatch):
         ({"status": "napping"}, "status"),
         ({"kind": "bg"}, "kind"),
         ({"sessionId": "../../etc/passwd"}, "sessionId"),
-        ({"statusUpdatedAt": float("nan")}, "statusUpdatedAt"),
+        ({"statusUpdatedAt": -1}, "statusUpdatedAt"),
         ({"without": "status"}, "status"),
     ],
 )
 def test_a_session_in_an_unknown_shape_names_the_field(claude, changes, cause):
     claude.describe(**changes)
-    with pytest.raises(OSError, match=rf"{claude.pid}\.json has a shape .*{cause}"):
-        claude.read()
+    with pytest.raises(OSError, match=rf"{claude.pid}\.json has a shape .*, at {cause}"):
+        claude.facts()
 
 
-def test_a_session_that_is_no_file_is_not_waited_on(claude):
-    (path := claude.config / f"sessions/{claude.pid}.json").unlink()
-    assert isinstance(claude.read(), Unknown)
-    os.mkfifo(path)
-    with pytest.raises(OSError, match="not a regular file"):
-        claude.read()
+def test_a_record_that_is_no_file_is_not_waited_on(claude):
+    for path in (claude.log, claude.config / f"sessions/{claude.pid}.json"):
+        path.unlink()
+        os.mkfifo(path)
+        with pytest.raises(OSError, match=f"{path.name} is not a regular file"):
+            claude.facts()
 
 
 @pytest.mark.parametrize(
-    ("lines", "end"),
+    ("rows", "end", "cause"),
     [
-        ([reply()], '{"type":"us\n'),
-        ([reply()], "\0\0\0"),
-        ([reply()], "[" * 100_000 + "\n"),
-        ([], '{"humanSchedule":\n' + json.dumps(reply()) + "\n"),
-        ([["a list"]], ""),
-        ([cron(id=None), reply()], ""),
-        ([wake_up(due="soon"), reply()], ""),
-        ([attached("goal_status"), reply()], ""),
-        ([attached("session_cron_carry"), reply()], ""),
+        ([reply()], '{"type":"us\n', "not JSON"),
+        ([reply()], "\0\0\0\n", "not JSON"),
+        ([reply()], '{"a":' * 100_000 + "\n", "not JSON"),
+        (["a text"], "", "has a shape"),
+        ([attached("goal_status")], "", "at met"),
+        ([attached("session_cron_carry")], "", "at tasks"),
+        ([carry(stillArmed=[TASK])], "", "at stillArmed"),
+        (renamed([reply()], "timestamp", "time"), "", "no timestamp"),
+        (renamed([reply()], "message", "body"), "", "no message"),
+        (renamed(cron(), '"name"', '"tool"'), "", "no name"),
+        ([{"type": "tools-used", "tools": [f"T{n}" for n in range(1001)]}], "", "over 1000"),
     ],
-    ids=["cut", "zeros", "deep", "cut-schedule", "list", "task", "wake-up", "goal", "carry"],
+    ids=lambda value: value[:12] if isinstance(value, str) else "",
 )
-def test_a_damaged_log_proves_nothing(claude, lines, end):
-    claude.converse(*lines, end=end)
-    with pytest.raises(OSError, match=rf"{ID}\.jsonl (holds|has a shape)"):
-        claude.read()
+def test_a_damaged_log_proves_nothing(claude, rows, end, cause):
+    claude.converse(rows, end=end)
+    with pytest.raises(OSError, match=rf"{ID}\.jsonl .*{cause}"):
+        claude.facts()
 
 
-def test_a_line_that_is_being_written_and_half_a_character_are_no_damage(claude):
-    claude.converse(cron(), reply(), said("cut at \ud83d"), end='{"humanSchedule":"Dai')
-    assert claude.work() == [Work.SCHEDULE]
+def test_a_crash_of_an_earlier_process_a_line_being_written_and_half_a_character(claude):
+    claude.converse(cron(), reply("cut at \ud83d"), end='{"type":"us')
+    claude.log.write_text('{"type":"assis\n' + claude.log.read_text())
+    assert claude.codes() == ["PP813"]
+    assert not READER.topic(Conversation(ID, str(claude.log))).last_turn_failed
 
 
-def test_only_a_live_process_holds_a_conversation(claude):
-    records = claude.read()
-    [conversation] = records.conversations
-    write(claude.config / "sessions/999999999.json", "left by a crash")
-    assert holder_of(conversation, records) == claude.pid
-    assert holder_of(replace(conversation, id="another"), records) is None
-    claude.describe(procStart="1")
-    assert holder_of(conversation, records) is None
+def test_memory_does_not_grow_with_the_log(claude):
+    turns = ([*called("Read", "x" * 4000), *wake_up(), *cron(), *deleted()] for _ in range(2000))
+    claude.converse(*turns, reply())
+    tracemalloc.start()
+    try:
+        assert claude.codes() == ["PP813"]
+        assert tracemalloc.get_traced_memory()[1] < claude.log.stat().st_size / 20
+    finally:
+        tracemalloc.stop()

@@ -1,59 +1,96 @@
-"""Claude Code's command line, footer and usage view. The rows are those that 2.1.358 draws."""
+"""Claude Code's command line, composer and usage view. The rows are those that 2.1.358 draws."""
 
 import pytest
 
-from paneproof.agents.claude import AGENT
-from paneproof.agents.commands import read_command
+from paneproof.agents.claude import role_of
+from paneproof.agents.claude.composer import COMPOSER
+from paneproof.agents.claude.resume import RESUMER
+from paneproof.agents.claude.usage import PROBED
 from paneproof.agents.composer import Shows
 from paneproof.agents.probed import NoLimits, UsageError
-from paneproof.core.model import Role, Work
+from paneproof.core.model import Role
 from paneproof.screen.escapes import strip
 from scene.probes import screen
 
-BYPASS = "--dangerously-skip-permissions"
+ID = "0a1b2c3d-0000-4000-8000-123456789abc"
 
 
 @pytest.mark.parametrize(
     ("line", "role"),
     [
-        ("", Role.AGENT),
-        ("--model opus mcp-servers-are-slow", Role.AGENT),
-        ("-- -p", Role.AGENT),
-        ("--model opus -p hello", Role.OTHER),
-        ("mcp serve", Role.OTHER),
-        ("attach 1a2b", Role.OTHER),
-        ("daemon run", Role.DAEMON),
+        ("claude", Role.AGENT),
+        ("claude --model opus mcp-servers-are-slow", Role.AGENT),
+        ("claude -- -p", Role.AGENT),
+        ("/nix/store/a1-claude-code/bin/.claude-unwrapped", Role.AGENT),
+        ("/home/me/.local/share/claude/versions/2.1.358 -c", Role.AGENT),
+        ("claude --model opus -p hello", Role.OTHER),
+        ("claude mcp serve", Role.OTHER),
+        ("claude attach 1a2b", Role.OTHER),
+        ("claude daemon run", Role.DAEMON),
+        ("node /usr/bin/claude", Role.LAUNCHER),
+        ("/opt/other/versions/2.1.358", None),
+        ("claude-monitor", None),
     ],
 )
 def test_only_an_interactive_claude_is_an_agent(line, role):
-    assert read_command(["claude", *line.split()]).role is role
+    assert role_of(line.split()) is role
 
 
-def test_no_secret_no_prompt_and_no_conversation_is_kept_of_a_command_line():
-    line = "--restricted --model=opus[1m] --settings {key} -r 1a2b --session-id 3c --fork-session"
-    command = read_command(["claude", *line.split(), "--system-prompt", "Be terse", "Fix it"])
-    assert command.options == ("--restricted", "--model", "opus[1m]")
-    assert command.dropped == ("--settings", "--system-prompt")
+def test_a_resume_repeats_each_option_and_no_prompt_and_no_conversation():
+    line = "Begin --model=opus[1m] -r 1a2b --disallowed-tools Bash Write --fork-session -w fix"
+    line += " -d api --session-id 3c --prefill Hello --system-prompt -terse --ide -- --bare"
+    options = RESUMER.options(line.split())
+    kept = "--model opus[1m] --disallowedTools Bash Write --debug=api --system-prompt -terse --ide"
+    for conversations, end in (([], ""), ([ID], f" --resume {ID}"), ([ID, ID], " --resume")):
+        assert " ".join(RESUMER.arguments(options, conversations)) == kept + end
 
 
 @pytest.mark.parametrize(
-    ("launched", "footer", "now"),
+    ("option", "value", "is_clear"),
     [
-        ("--permission-mode plan", "⏸ manual mode on", "--permission-mode default"),
-        ("--permission-mode plan", "Press Ctrl-C again to exit", "--permission-mode plan"),
-        ("--ide", "-- INSERT -- ⏵⏵ don't ask on", "--ide --permission-mode dontAsk"),
-        (BYPASS, "⏵⏵ bypass permissions on", f"{BYPASS} --permission-mode bypassPermissions"),
-        (BYPASS, "⏸ plan mode on", f"--permission-mode plan --allow-{BYPASS[2:]}"),
+        ("--disallowedTools", "Bash(git push:*) Edit(~/notes/**),mcp__mail__*", True),
+        ("--allowedTools", "Bash(curl https://me:hunter2@db.invalid)", False),
+        ("--allowedTools", "Bash(TOKEN=hunter2 make)", False),
+        ("--tools", "", True),
+        ("--add-dir", "../my docs", True),
+        ("--settings", "/etc/claude.json", True),
+        ("--settings", ' {"env": {}}', False),
+        ("--mcp-config", "https://db.invalid/?key=hunter2", False),
+        ("--append-system-prompt", "terse", False),
+        ("--name", "billing", False),
     ],
 )
-def test_a_resume_gets_the_permission_mode_that_it_has_now(launched, footer, now):
-    assert AGENT.options_now(launched.split(), {}, footer) == tuple(now.split())
+def test_an_archive_keeps_only_what_can_hold_no_secret(option, value, is_clear):
+    assert RESUMER.known[option].is_clear([value]) == is_clear
 
 
-def read(composer="", footer="  ⏸ manual mode on", above="", width=60):
-    rule = "─" * width
-    text = "\n".join([above, rule, f"❯\u00a0{composer}", rule, footer])
-    return AGENT.composer.read(text, AGENT.markers)
+@pytest.mark.parametrize(
+    ("name", "steers", "is_clear"),
+    [
+        ("ANTHROPIC_BASE_URL", True, False),
+        ("CLAUDE_CODE_OAUTH_TOKEN", True, False),
+        ("AWS_SECRET_ACCESS_KEY", True, False),
+        ("CLAUDE_CONFIG_DIR", True, True),
+        ("CLAUDE_CODE_USE_BEDROCK", True, True),
+        ("CLAUDE_CODE_MAX_OUTPUT_TOKENS", False, True),
+        ("CLAUDE_CODE_MESSAGING_TOKEN", False, False),
+    ],
+)
+def test_its_variables(name, steers, is_clear):
+    assert (RESUMER.steers(name), RESUMER.is_clear(name)) == (steers, is_clear)
+
+
+def test_it_names_its_conversation_as_it_exits():
+    farewell = "Resume this session with:\nclaude --permission-mode plan --resume {}\n$ "
+    assert RESUMER.named_at_exit(farewell.format(ID[::-1]) + farewell.format(ID)) == ID
+    assert RESUMER.named_at_exit(f"$ claude --resume {ID}") is None
+
+
+def read(composer="", footer="  ⏸ manual mode on", above="", top="─" * 50):
+    return COMPOSER.read("\n".join([above, top, f"❯\u00a0{composer}", "─" * 50, footer]))
+
+
+NAMED = " a-rather-long-session-name-of-forty-seven-chars ─"
 
 
 @pytest.mark.parametrize(
@@ -65,30 +102,15 @@ def read(composer="", footer="  ⏸ manual mode on", above="", width=60):
         ({"composer": "\x1b[7mr\x1b[m"}, Shows.DRAFT),
         ({"composer": "\x1b[7m[\x1b[0;2mPasted text #1]\x1b[m"}, Shows.DRAFT),
         ({"above": "      draft stashed"}, Shows.DRAFT),
+        ({"above": "      ◐ medium · › stashed"}, Shows.DRAFT),
+        ({"top": NAMED}, Shows.EMPTY),
+        ({"top": NAMED, "composer": "half a thought"}, Shows.DRAFT),
+        ({"top": "● All done."}, Shows.NOTHING),
         ({"footer": "  ⏸ manual mode on\n  Switched to Manual · draft stashed"}, Shows.DRAFT),
     ],
 )
 def test_a_hint_is_no_draft_and_a_stash_is_one(parts, shows):
     assert read(**parts).shows is shows
-
-
-@pytest.mark.parametrize(
-    ("parts", "work"),
-    [
-        ({"footer": "  ⏸ manual mode on · /tasks to see subagents · ← for agents"}, []),
-        ({"above": "● Press esc to interrupt it. ⏸ manual mode on · 1 shell"}, []),
-        ({"footer": "  ⏸ manual mode on · esc to interrupt"}, [Work.TURN]),
-        ({"composer": "\x1b[2mPress up to edit queued messages\x1b[m"}, [Work.QUEUED]),
-        ({"footer": "  ⏵⏵ accept edits on · 1", "width": 30}, [Work.BACKGROUND]),
-        ({"footer": "  ⏸ manual mode on · ? for shortcuts · ↓ to manage"}, [Work.BACKGROUND]),
-        ({"width": 24}, []),
-        ({"width": 23}, [Work.BACKGROUND]),
-        ({"footer": "    Continuing automatically at 7:57pm · esc to cancel"}, [Work.SCHEDULE]),
-    ],
-)
-def test_the_footer_shows_work_that_no_record_does(parts, work):
-    shown = read(**parts)
-    assert (shown.shows, [each.work for each in AGENT.work_shown(shown)]) == (Shows.EMPTY, work)
 
 
 TOP = "  Settings  Status   Config   Usage   Stats\n  Session\n  Estimated cost:  $0.0000\n"
@@ -99,7 +121,7 @@ END = "  ←/→ to switch · esc to close"
 def test_a_narrow_view_wraps_each_part_of_a_window():
     week = "Current week (all models) · Resets\nJan 5, 9am (UTC)\n███▊\n41% used\n"
     stale = f"{TOP}  ✢ Loading usage data…\n"
-    windows = AGENT.read_usage(stale + TOP + SESSION + week + END).windows
+    windows = PROBED.read_usage(stale + TOP + SESSION + week + END).windows
     assert {label: (each["remaining_pct"], each["resets"]) for label, each in windows.items()} == {
         "Current session": (98, "9:02pm (UTC)"),
         "Current week (all models)": (59, "Jan 5, 9am (UTC)"),
@@ -111,6 +133,8 @@ def test_a_narrow_view_wraps_each_part_of_a_window():
     [
         (strip(screen("claude.usage")), True, "no limits to read"),
         (f"{TOP}  ✘ Couldn't load usage data\n{END}", True, "Couldn't load"),
+        (f"{TOP}  ✘ The usage page is rate limited\n until 6:11pm.\n{END}", True, "until 6:11pm"),
+        (f"{TOP}  Claude is temporarily limiting requests.\n{END}", True, "limiting requests"),
         (f"{TOP}  ✢ Loading usage data…\n{END}", False, "still loading"),
         (TOP, False, "no limit"),
         (f"Opus 5.6 · Claude Max\n{TOP}{END}", False, "no limit"),
@@ -118,19 +142,14 @@ def test_a_narrow_view_wraps_each_part_of_a_window():
         (f"{TOP}{SESSION}Current week (Opus)\nNot available\n90% used\n{END}", False, "Opus"),
         (f"{TOP}Current week (Opus) · Resets 9am\n{SESSION}{END}", False, "Opus"),
     ],
-    ids=["api-key", "failed", "loading", "half-drawn", "plan", "cut", "apart", "no-figure"],
+    ids=lambda value: value[-16:] if isinstance(value, str) else "",
 )
 def test_a_view_is_waited_for_unless_it_is_final(text, is_final, words):
-    assert AGENT.opens_limits(text)
+    assert PROBED.opens_limits(text)
     with pytest.raises(UsageError, match=words) as caught:
-        AGENT.read_usage(text)
+        PROBED.read_usage(text)
     assert isinstance(caught.value, NoLimits) == is_final
 
 
 def test_the_command_menu_is_not_the_view():
-    assert not AGENT.opens_limits(strip(screen("claude.menu")))
-
-
-def test_a_resume_names_its_conversation_or_offers_the_choice():
-    assert AGENT.resume_arguments("1a2b", ["--ide"]) == ["--ide", "--resume", "1a2b"]
-    assert AGENT.resume_arguments(None, []) == ["--resume"]
+    assert not PROBED.opens_limits(strip(screen("claude.menu")))

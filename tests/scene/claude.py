@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,6 +12,8 @@ import rig
 
 from .files import editing
 
+# The mock cannot answer the safety checks of auto mode.
+MANUAL = "--permission-mode", "default"
 SECRETS = ["postgresql://app:hunter2@db.invalid/app", "--api-key", "opensesame"]
 _SERVER = [sys.executable, "-IS", str(Path(rig.__file__).parent / "agent/mcp_server.py"), *SECRETS]
 
@@ -64,3 +67,14 @@ def answer(pane, key, gone):
         with suppress(TimeoutError):
             return pane.server.wait_for(lambda: gone not in pane.screen(), 4)
     raise TimeoutError(pane.screen())
+
+
+def rewind(pane, prompt):
+    """Take back the last turn, which began with this prompt, and erase what that puts back."""
+    time.sleep(1.1)  # No person is quicker, and the rewind is told by its time.
+    command(pane, "/rewind", "(current)")
+    answer(pane, "up", "❯ (current)")
+    answer(pane, "enter", "(current)")
+    answer(pane, "enter", "Restore conversation")
+    pane.await_text(f"❯\u00a0{prompt}")
+    answer(pane, "ctrl+u", prompt)

@@ -67,7 +67,7 @@ class AgentScreen(NamedTuple):
 
 
 class Composer:
-    """The reader. Where its screen differs, an agent overrides the methods from `may_start` on."""
+    """The reader. Where its screen differs, an agent overrides the methods from `holds` on."""
 
     markers: Markers  # how the screen reads, where no config says otherwise
     banner: str | None = None  # a pattern for the first rows of the agent's transcript
@@ -121,6 +121,14 @@ class Composer:
         if boxed:
             parts = [_without_right_frame(part) for part in parts]
         return parts, "\n".join(row.text for row in rows[end:])
+
+    def holds(self, screen: AgentScreen, text: str) -> bool:
+        """Whether the draft is this text, however it has been wrapped."""
+        return flat(screen.draft) == flat(text)
+
+    def has_room_for(self, screen: AgentScreen, text: str, height: int) -> bool:
+        """Whether the footer is sure to stay in view once the composer holds this text."""
+        return True
 
     def may_start(self, rows: list[Row], index: int) -> bool:
         """Whether this row, which starts with the glyph, can be the composer's first."""

@@ -7,11 +7,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
-import psutil
-
 from paneproof.core.errors import PaneproofError
 from paneproof.core.model import digest
-from paneproof.host import folders, writer
+from paneproof.host import folders, processes, writer
 
 T = TypeVar("T")
 
@@ -19,7 +17,7 @@ T = TypeVar("T")
 def program_of(pid: int) -> str:
     """The file that this process runs. On Linux that is right even after an upgrade."""
     link = f"/proc/{pid}/exe"
-    return link if os.path.islink(link) else psutil.Process(pid).exe()
+    return link if os.path.islink(link) else processes.executable(pid)
 
 
 def missing_wordings(program: str, wordings: Sequence[str]) -> tuple[str, ...]:

@@ -15,12 +15,16 @@ _PIECE = 1 << 20
 MAX_LINE = 64 << 20  # An agent's record of one pasted image can take several megabytes.
 
 
+class NotJson(OSError):
+    """A line was cut short, or never was JSON."""
+
+
 def records(given: Iterable[bytes], shape: type[T], path: str) -> Iterator[T]:
     """Decode these lines of a log. Its last one is left out while it is still being written."""
     for line in given:
         try:
             yield decoded(line, shape, path)
-        except OSError:
+        except NotJson:
             if not _is_being_written(line, path):
                 raise
 
@@ -38,7 +42,14 @@ def decoded(text: bytes | msgspec.Raw, shape: type[T], path: str) -> T:
     except msgspec.ValidationError as error:
         raise OSError(f"{path} has a shape that paneproof does not know{_at(error)}") from None
     except (ValueError, RecursionError):
-        raise OSError(f"{path} holds something that is not JSON") from None
+        raise NotJson(f"{path} holds something that is not JSON") from None
+
+
+def forwards(path: str) -> Iterator[bytes]:
+    """Each line, from the first on, with its line end if it has one."""
+    with _opened(path) as file:
+        while line := file.readline(MAX_LINE):
+            yield _checked(line, path)
 
 
 def containing(path: str, *words: bytes) -> Iterator[bytes]:
@@ -69,10 +80,10 @@ def backwards(path: str) -> Iterator[bytes]:
 
 
 def _at(error: msgspec.ValidationError) -> str:
-    """Where the shape differs, in the names of the fields that we asked for."""
+    """Where the shape differs, as a path of keys."""
     place = re.search(r" - at `\$\.?([\w.\[\]]*)`\Z", str(error))
-    missing = re.match(r"Object missing required field `(\w+)`", str(error))
-    names = ".".join(each[1] for each in (place, missing) if each and each[1])
+    key = re.match(r"Object (?:missing required|contains unknown) field `(\w{1,40})`", str(error))
+    names = ".".join(each[1] for each in (place, key) if each and each[1])
     return f", at {names}" if names else ""
 
 
@@ -80,13 +91,7 @@ def _is_being_written(line: bytes, path: str) -> bool:
     """Whether the log ends in this start of an object, with no line end."""
     with _opened(path) as log:
         log.seek(max(0, log.seek(0, os.SEEK_END) - len(line)))
-        if not line.startswith(b"{") or log.read() != line:
-            return False
-    try:
-        json.loads(line)
-    except (ValueError, RecursionError):
-        return True
-    return False  # It is whole, in a shape that we do not know.
+        return line.startswith(b"{") and log.read() == line
 
 
 def _line_end(piece: bytes, at: int) -> int:
@@ -103,4 +108,4 @@ def _checked(line: bytes, path: str) -> bytes:
 def _opened(path: str) -> BinaryIO:
     if not stat.S_ISREG(os.stat(path).st_mode):  # Opening a FIFO would wait for a writer.
         raise OSError(f"{path} is not a regular file")
-    return open(path, "rb")
+    return open(path, "rb", buffering=1 << 16)

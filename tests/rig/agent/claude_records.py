@@ -6,6 +6,7 @@ import re
 import sys
 import time
 import uuid
+from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
 
@@ -21,6 +22,7 @@ class Recorder:
             "sessionId": dict(pairwise(args)).get("--resume") or str(uuid.uuid4()),
             "cwd": os.getcwd(),
             "kind": "interactive",
+            "version": "2.1.358",
             "startedAt": _now(),
         }
         self._taken = 0
@@ -31,12 +33,13 @@ class Recorder:
         if state.screen in ("starting", "dialog") and "status" not in session:
             return
         for text in state.submitted[self._taken :]:
+            row = {"type": "user", "timestamp": datetime.now(UTC).isoformat()}
             if text == "/clear":
                 session |= {"sessionId": str(uuid.uuid4()), "sessionSince": _now()}
                 session.pop("promptedAt", None)
             else:
                 session["promptedAt"] = _now()
-            self._log({"type": "user", "message": {"role": "user", "content": text}})
+            self._log(row | {"message": {"role": "user", "content": text}})
         self._taken = len(state.submitted)
         status = "waiting" if state.screen != "composer" else "busy" if state.working else "idle"
         if status != session.get("status"):

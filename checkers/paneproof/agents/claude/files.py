@@ -1,23 +1,20 @@
-"""The small files in which Claude Code describes its live processes, teams and saved schedules.
+"""The small files in which Claude Code describes its processes, teams and saved schedules.
 
 None of them is documented. Each shape names only the fields that we rely on, and times are in
 milliseconds.
 """
 
-import json
 import sys
 import time
 from typing import Annotated, Literal, TypeVar
 
-import msgspec
-import psutil
 from msgspec import Meta, Struct
 
 from paneproof.agents.base import Damaged
+from paneproof.agents.claude.facts import Schedule, Source, Status
 from paneproof.core.errors import Refused
 from paneproof.core.model import File
-from paneproof.core.text import quoted
-from paneproof.host import files
+from paneproof.host import files, lines, processes
 
 T = TypeVar("T")
 Time = Annotated[float, Meta(ge=0, le=1e15)]
@@ -42,18 +39,32 @@ class Holder(Owner):
     session_id: Annotated[str, Meta(pattern=r"^[0-9a-fA-F]{8}-[0-9a-fA-F-]{27}\Z")]
 
 
+class Versioned(Owner):
+    """As much of that file as tells the release, which can be read even if the rest cannot."""
+
+    version: Annotated[str, Meta(pattern=r"^\d[\w.+-]{0,60}\Z")]
+
+
 class SessionFile(Holder):
     """`sessions/<pid>.json`."""
 
     kind: Literal["interactive"]
     cwd: str
     started_at: Time
-    status: Literal["idle", "busy", "waiting", "shell"]
+    status: Status
     status_updated_at: Time
-    prompted_at: Time = 0  # the latest prompt of this conversation, in this process
-    session_since: Time = 0  # when /clear, /resume or /branch changed the conversation
+    prompted_at: Time = 0
+    session_since: Time = 0
     bridge_session_id: str | None = None  # while remote control is on
-    parked_job_id: str | None = None  # once the conversation has moved to Claude's daemon
+    parked_job_id: str | None = None
+
+
+class Typed(Struct, rename="camel"):
+    """A line of `history.jsonl`, which holds what was typed into any Claude."""
+
+    display: str
+    timestamp: Time
+    session_id: str = ""
 
 
 class Member(Struct, rename="camel"):
@@ -76,7 +87,13 @@ class Task(Struct, rename="camel"):
     created_at: Time = 0
     recurring: bool = False
     max_age_ms: Time = 0  # 0 if it never expires
-    next_fire_at: Time | None = None
+    next_fire_at: Time = 0
+
+    def as_schedule(self, source: Source, noted_at: float) -> Schedule:
+        expires_at = self.created_at and self.max_age_ms and self.created_at + self.max_age_ms
+        return Schedule(
+            source, noted_at, self.recurring, seconds(self.next_fire_at), seconds(expires_at)
+        )
 
 
 class SavedTasks(Struct):
@@ -85,37 +102,28 @@ class SavedTasks(Struct):
     tasks: list[Task]
 
 
+def seconds(milliseconds: float) -> float | None:
+    """None for a time that a record leaves out."""
+    return milliseconds / 1000 or None
+
+
 def read(path: str, shape: type[T]) -> T | None:
-    """None if there is no such file. Raises `Damaged`."""
+    """None if there is no such file. Raises `OSError`."""
     try:
         file = files.read(path, files.SMALL_LIMIT)
     except Refused as error:
         raise Damaged(error.refusals[0].message.rstrip(".")) from None
-    return shaped(parsed(file.content, path), shape, path) if isinstance(file, File) else None
-
-
-def parsed(content: bytes, path: str) -> object:
-    """msgspec would refuse the half of a surrogate pair that JavaScript leaves in a cut text."""
-    try:
-        return json.loads(content)
-    except (ValueError, RecursionError):
-        raise Damaged(f"{path} holds something that is not JSON") from None
-
-
-def shaped(value: object, shape: type[T], path: str) -> T:
-    """Raises `Damaged`."""
-    try:
-        return msgspec.convert(value, shape)
-    except (msgspec.ValidationError, ValueError) as error:
-        raise Damaged(f"{path} has a shape that paneproof does not know: {quoted(error)}") from None
+    return lines.decoded(file.content, shape, path) if isinstance(file, File) else None
 
 
 def _start_of(pid: int) -> str:
     """When a process started, as Claude Code spells it. Empty if there is no such process."""
+    if sys.platform != "linux":  # It asks `ps -o lstart=`, in UTC.
+        found = processes.table(None, [pid])
+        is_alive = isinstance(found, tuple) and found
+        return time.asctime(time.gmtime(found[0].started)) if is_alive else ""
     try:
-        if sys.platform != "linux":  # It asks `ps -o lstart=`, in UTC.
-            return time.asctime(time.gmtime(psutil.Process(pid).create_time()))
         with open(f"/proc/{pid}/stat", "rb") as stat:
             return stat.read().rpartition(b")")[2].split()[19].decode()
-    except (FileNotFoundError, ProcessLookupError, psutil.NoSuchProcess):
+    except (FileNotFoundError, ProcessLookupError):
         return ""

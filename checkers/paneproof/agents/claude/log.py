@@ -1,62 +1,82 @@
 """Reads the log of one of Claude Code's conversations. Raises `OSError`.
 
-A log can take hundreds of megabytes, so only its end and the lines with certain keys are parsed.
+A log can take hundreds of megabytes, so it is read row by row, and the large parts of a row are
+decoded only where they matter.
+
+One log tells of every conversation that its process has held. /clear copies the schedules and the
+names of the tools that were used into the new log, /branch copies the whole log, and /resume ends
+the schedules of the conversation that it leaves. `tests/releases` stages each of those.
 """
 
-import math
 import os
 import re
-from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeVar
 
-from msgspec import Struct, field
+from msgspec import Raw, Struct
+from msgspec.structs import replace
 
-from paneproof.agents.base import Damaged
-from paneproof.agents.claude.files import Task, Time, parsed, shaped
+from paneproof.agents.base import Damaged, Topic
+from paneproof.agents.claude.facts import Choices, Log, Schedule, Source, Tool
+from paneproof.agents.claude.files import Task, Time
+from paneproof.core.model import Unknown
 from paneproof.host import lines
+from paneproof.screen.escapes import without_escapes
 
-# Inside a text the quotes would be escaped, so no prompt and no output can match these.
-_PLANNING = (b'"humanSchedule"', b'"scheduledFor"', b'"session_cron_carry"', b'"goal_status"')
-_CANCELLING = (b'"scheduled_task_fire"', b'"toolUseResult":{"id"', b'"toolUseResult":{"jobs"')
-_MODEL_COMMAND = r"(?s)<command-name>/model<.*<command-args>(.+)</command-args>"
+T = TypeVar("T")
+
+_WAKE_UP = ""  # the key of the one wake-up among the schedules, whose ids are never empty
+_MAX_TOOLS = 1000
+_TOPIC_LENGTH = 200  # characters
+_ABSENT = Raw()
 
 
-class _Line(Struct, rename="camel"):
+class _Row(Struct, rename="camel"):
     type: str
-    subtype: str = ""
+    subtype: Any = None
     timestamp: datetime | None = None
-    attachment: dict[str, Any] = field(default_factory=dict)
-    tool_use_result: Any = None
-    message: Any = None
-    task_id: str = ""
-    task_kind: str = ""
-    requested_model: str | None = None
+    message: Raw = _ABSENT
+    attachment: Raw = _ABSENT
+    content: Raw = _ABSENT  # of a command that Claude answers itself
+    tool_use_result: Raw = _ABSENT
+    tools: Raw = _ABSENT
+    permission_mode: Any = None  # Of the user's rows, only a prompt has one.
+    task_id: Any = None
+    task_kind: Any = None
+    requested_model: Any = None
     effort: Any = None
     is_api_error_message: bool = False
     pending_background_agent_count: int = 0
     pending_workflow_count: int = 0
+    custom_title: str = ""
+    ai_title: str = ""
+
+
+class _Block(Struct):
+    type: str
+    text: str = ""
+    id: str = ""  # This and the name are of a tool's call.
+    name: str = ""
+    tool_use_id: str = ""  # This and the rest are of a tool's result.
+    is_error: bool = False
+    content: Raw = _ABSENT
+
+
+class _Message(Struct):
+    content: str | list[_Block]
 
     @property
-    def at(self) -> float:
-        """In milliseconds. A line with no time may be as late as any."""
-        return self.timestamp.timestamp() * 1000 if self.timestamp else math.inf
+    def blocks(self) -> list[_Block]:
+        return [_Block("text", self.content)] if isinstance(self.content, str) else self.content
+
+    @property
+    def text(self) -> str:
+        return "\n".join(block.text for block in self.blocks if block.text)
 
 
-class _WakeUp(Struct, frozen=True, rename="camel"):
-    scheduled_for: Time  # 0 when a loop is stopped
-
-
-class _Carry(Struct, rename="camel"):
-    """What is still scheduled after /clear, /compact or a cancelled wake-up."""
-
-    tasks: list[Task]
-    other_armed: tuple[Task, ...] = ()  # those of an earlier conversation
-    wakeup: _WakeUp = _WakeUp(0)
-
-
-class _Listing(Struct):
-    jobs: list[Task]
+class _Attachment(Struct):
+    type: str
 
 
 class _Goal(Struct):
@@ -64,100 +84,299 @@ class _Goal(Struct):
     failed: bool = False
 
 
-class Plans:
-    """What a conversation has arranged to do later, for a process that `started` at this time.
+class _Made(Struct, rename="camel"):
+    """The result of CronCreate."""
 
-    /clear copies what is still scheduled into the new log, and /resume drops it, so the present
-    log has it all. A resumed process revives the conversation's own tasks, but no wake-up and no
-    task from before a /clear. A fork revives nothing.
+    id: str
+    human_schedule: str
+    recurring: bool
+    max_age_ms: Time = 0
+    next_fire_at: Time = 0
+
+
+class _Deleted(Struct, rename="camel"):
+    """The result of CronDelete."""
+
+    id: str
+    ended_loop_wakeup: bool = False
+
+
+class _Listed(Struct):
+    """The result of CronList."""
+
+    jobs: list[Task]
+
+
+class _WakeUp(Struct, rename="camel"):
+    """The result of ScheduleWakeup, which replaces the wake-up before it."""
+
+    scheduled_for: Time  # 0 when a loop is stopped
+
+
+class _Carry(Struct, rename="camel", forbid_unknown_fields=True):
+    """What is still scheduled after /clear, /compact or a cancelled wake-up.
+
+    It leaves out what is empty, so a key that we do not know could be one of these, renamed.
     """
 
-    def __init__(self, path: str, started: float, is_fork: bool) -> None:
-        self.tasks: dict[str, Task] = {}
-        self.wake_up = 0.0
-        self.has_goal = False
-        self._path, self._started, self._is_fork = path, started, is_fork
-        if next(lines.containing(path, *_PLANNING), None):  # Most logs need no second pass.
-            for line in _parse(lines.containing(path, *_PLANNING, *_CANCELLING), path):
-                self._take(line)
-
-    def _take(self, line: _Line) -> None:
-        kind, is_own = line.attachment.get("type"), line.at >= self._started
-        if kind == "goal_status":
-            goal = shaped(line.attachment, _Goal, self._path)
-            self.has_goal = not (goal.met or goal.failed)
-        elif self._is_fork and not is_own:
-            return
-        elif kind == "session_cron_carry":
-            carry = shaped(line.attachment, _Carry, self._path)
-            carried = (*carry.tasks, *(carry.other_armed if is_own else ()))
-            self.tasks = {task.id: task for task in carried} | self.tasks
-            self.wake_up = carry.wakeup.scheduled_for if is_own else 0
-        elif line.subtype == "scheduled_task_fire":
-            if not self.tasks.get(line.task_id, Task("")).recurring:
-                self.tasks.pop(line.task_id, None)
-            if line.task_kind == "loop" and line.at >= self.wake_up:
-                self.wake_up = 0
-        elif isinstance(line.tool_use_result, dict):
-            self._take_result(line.tool_use_result, line.at)
-
-    def _take_result(self, result: dict[str, Any], at: float) -> None:
-        """A result does not name its tool, so each is known by its keys."""
-        if "humanSchedule" in result:  # CronCreate
-            task = shaped(result, Task, self._path)
-            task.created_at, self.tasks[task.id] = at, task
-        elif "scheduledFor" in result:  # ScheduleWakeup replaces the wake-up before it.
-            wake_up = shaped(result, _WakeUp, self._path)
-            self.wake_up = wake_up.scheduled_for if at >= self._started else 0
-        elif result.keys() == {"jobs"}:  # CronList
-            listed = {job.id for job in shaped(result, _Listing, self._path).jobs}
-            self.tasks = {key: task for key, task in self.tasks.items() if key in listed}
-        elif result.keys() - {"endedLoopWakeup"} == {"id"}:  # CronDelete
-            self.tasks.pop(str(result["id"]), None)
-            self.wake_up = 0 if result.get("endedLoopWakeup") else self.wake_up
+    type: str
+    tasks: list[Task]
+    other_armed: tuple[Task, ...] = ()  # those of an earlier conversation
+    ended: tuple[str, ...] = ()
+    wakeup: _WakeUp | None = None
+    tick_prompt: Any = None
+    tick_plugin: Any = None
 
 
-class Ending(NamedTuple):
-    """What a log says from the model's last reply on."""
-
-    has_reply: bool = False
-    awaits_subagents: bool = False  # The turn has ended, and they work on.
-    model: str = ""  # that of the reply, if this process asked for it
-    effort: str = ""
-    chosen_model: str = ""  # what /model has been given since
+_RESULTS: dict[str, type[_Made | _Deleted | _Listed | _WakeUp]] = {
+    "CronCreate": _Made,
+    "CronDelete": _Deleted,
+    "CronList": _Listed,
+    "ScheduleWakeup": _WakeUp,
+}
 
 
-def read_ending(path: str, started: float) -> Ending:
-    """`started` is when the process started. What an earlier one chose no longer holds."""
-    awaits, chosen, is_confirmed = None, "", False
-    for line in _parse(lines.backwards(path), path):
-        is_own = line.at >= started
-        if awaits is None and (line.type == "user" or line.subtype == "turn_duration"):
-            awaits = bool(line.pending_background_agent_count or line.pending_workflow_count)
-        if line.type == "user" and is_own and not chosen:
-            text = str(line.message)
-            if is_confirmed and (command := re.search(_MODEL_COMMAND, text[:1000])):
-                chosen = command[1]
-            is_confirmed = "<local-command-stdout>Set model to" in text
-        if line.type == "assistant" and not line.is_api_error_message:
-            tier = (line.requested_model or "", str(line.effort or "")) if is_own else ("", "")
-            return Ending(True, bool(awaits), *tier, chosen)
-    return Ending(chosen_model=chosen)
+class Reading(NamedTuple):
+    """A log's facts, and the words that it ends in. Those must go into no archive."""
+
+    log: Log
+    last_prompt: str
+    last_reply: str  # empty if there has been none since that prompt
 
 
-def _parse(given: Iterable[bytes], path: str) -> Iterator[_Line]:
-    for line in given:
+def read(path: str, started_at: float) -> Reading:
+    """The rows from `started_at` on are those of the process, and the others came before it."""
+    status = os.stat(path)
+    return _read(path, started_at, (status.st_ino, status.st_size, status.st_ctime_ns))
+
+
+@lru_cache(maxsize=256)  # A close looks several times, and its log has seldom changed.
+def _read(path: str, started_at: float, version: object) -> Reading:
+    replay = _Replay(path, started_at)
+    for line in lines.forwards(path):
         try:
-            value = parsed(line, path)
-        except Damaged:
-            if _is_being_written(line, path):
-                continue
-            raise
-        yield shaped(value, _Line, path)
+            replay.take(lines.decoded(line, _Row, path))
+        except lines.NotJson:
+            # The last line may still be being written. An earlier process may have died in the
+            # middle of one, which this process has then left out too.
+            if line.endswith(b"\n") and replay.is_own:
+                raise
+    return replay.reading()
 
 
-def _is_being_written(line: bytes, path: str) -> bool:
-    """Whether the log ends in this start of a line, with no line end."""
-    with open(path, "rb") as log:
-        log.seek(max(0, log.seek(0, os.SEEK_END) - len(line)))
-        return line.startswith(b"{") and log.read() == line
+class _Replay:
+    """Keeps the last word of a log on each thing that we need to know."""
+
+    def __init__(self, path: str, started_at: float) -> None:
+        self._path, self._started_at = path, started_at
+        self._at: float | None = None
+        self._has_conversation = self._is_mid_turn = self._awaits = self._has_goal = False
+        self._schedules: dict[str, Schedule] = {}
+        self._calls: dict[str, str] = {}  # the tool of each call that has no result yet
+        self._tools: dict[str, str] = {}  # as `Tool` has them
+        self._named: set[str] = set()  # the tools that Claude itself lists as used
+        self._called_earlier: set[str] = set()
+        self._first_mcp_call_at: float | None = None
+        self._choices, self._command = Choices(), ""
+        self._prompt = self._reply = ""
+
+    @property
+    def is_own(self) -> bool:
+        """Whether the row at hand was written by the process."""
+        return self._at is not None and self._at >= self._started_at
+
+    def reading(self) -> Reading:
+        # Claude's list adds the tools of subagents and of cleared conversations.
+        tools = dict.fromkeys(self._named - self._called_earlier, "unread") | self._tools
+        for name in self._calls.values() if self.is_own else ():
+            tools[name] = "one is missing" if name in _RESULTS else "unread"
+        if len(tools) > _MAX_TOOLS:
+            raise Damaged(f"{self._path} names over {_MAX_TOOLS} tools")
+        log = Log(
+            self._path,
+            self._has_conversation,
+            self._at,
+            self._is_mid_turn and self.is_own,
+            self._awaits,
+            self._has_goal,
+            tuple(self._schedules.values()),
+            tuple(Tool(name[:80], tools[name]) for name in sorted(tools) if not _is_mcp(name)),
+            self._first_mcp_call_at,
+            self._choices,
+        )
+        return Reading(log, self._prompt[:1000], self._reply[-1000:])
+
+    def take(self, row: _Row) -> None:
+        if row.type == "tools-used":
+            # The list also has marks, such as "unreadable-tools-used-before-summary".
+            self._named = set(filter(str.isidentifier, self._decoded(row.tools, list[str])))
+        if row.type not in ("user", "assistant", "attachment", "system"):
+            return
+        if not (row.timestamp and row.timestamp.tzinfo):
+            raise Damaged(f"{self._path} has a row with no timestamp")
+        was_own = self.is_own
+        self._at = at = max(self._at or 0, row.timestamp.timestamp())
+        if self.is_own and not was_own:
+            self._calls.clear()  # The process that made them has ended.
+        if row.type == "user":
+            self._take_user(row, at)
+        elif row.type == "assistant":
+            self._take_reply(row)
+        elif row.type == "attachment":
+            self._take_attachment(row.attachment, at)
+        else:
+            self._take_event(row, at)
+
+    def _take_event(self, row: _Row, at: float) -> None:
+        if row.subtype == "turn_duration":
+            self._is_mid_turn = False
+            self._awaits = bool(row.pending_background_agent_count or row.pending_workflow_count)
+        elif row.subtype == "local_command":
+            self._take_command(self._decoded(row.content, str))
+        elif row.subtype == "scheduled_task_fire":
+            key = _WAKE_UP if row.task_kind == "loop" else str(row.task_id)
+            fired = self._schedules.get(key)
+            # A wake-up that is due later is the next one.
+            if fired and not fired.recurs and (key or at >= (fired.due_at or 0)):
+                del self._schedules[key]
+
+    def _take_user(self, row: _Row, at: float) -> None:
+        message = self._message(row)
+        results = [block for block in message.blocks if block.tool_use_id]
+        self._awaits, self._is_mid_turn = False, bool(results or row.permission_mode)
+        for result in results:
+            self._take_result(result, row.tool_use_result, at)
+        if not row.permission_mode:
+            self._take_command(message.text)
+            return
+        self._has_conversation, self._reply = True, ""
+        self._choose(mode=_word(row.permission_mode))
+        if not message.text.startswith("<"):  # Claude tags what it prompts itself with.
+            self._prompt = message.text
+
+    def _take_reply(self, row: _Row) -> None:
+        message = self._message(row)
+        calls = [block for block in message.blocks if block.type == "tool_use"]
+        self._has_conversation, self._is_mid_turn = True, bool(calls)
+        self._reply = "" if row.is_api_error_message else message.text
+        for call in calls:
+            if not call.name:
+                raise Damaged(f"{self._path} has a call with no name")
+            if self.is_own or call.name in _RESULTS:
+                self._calls[call.id] = call.name
+            if not self.is_own:
+                self._called_earlier.add(call.name)
+            elif _is_mcp(call.name):
+                self._first_mcp_call_at = self._first_mcp_call_at or self._at
+        if row.requested_model and not row.is_api_error_message:
+            self._choose(replied_model=_word(row.requested_model), replied_effort=_word(row.effort))
+
+    def _take_result(self, block: _Block, result: Raw, at: float) -> None:
+        name = self._calls.pop(block.tool_use_id, None)
+        if not name or (block.is_error and b"No such tool available" in bytes(block.content)):
+            return
+        if name not in _RESULTS:
+            self._tools[name] = "unread"
+            return
+        try:
+            if not block.is_error:
+                self._schedule(lines.decoded(result or b"null", _RESULTS[name], "one"), at)
+            self._tools.setdefault(name, "read")
+        except OSError as error:
+            self._tools[name] = str(error)
+
+    def _schedule(self, result: _Made | _Deleted | _Listed | _WakeUp | None, at: float) -> None:
+        if isinstance(result, _Made):
+            made = Task(
+                result.id, at * 1000, result.recurring, result.max_age_ms, result.next_fire_at
+            )
+            self._schedules[result.id] = made.as_schedule(Source.TASK, at)
+        elif isinstance(result, _Deleted):
+            self._schedules.pop(result.id, None)
+            if result.ended_loop_wakeup:
+                self._schedules.pop(_WAKE_UP, None)
+        elif isinstance(result, _Listed):
+            listed = {_WAKE_UP, *(job.id for job in result.jobs)}
+            self._schedules = {key: each for key, each in self._schedules.items() if key in listed}
+        elif result and result.scheduled_for:
+            due_at = result.scheduled_for / 1000
+            self._schedules[_WAKE_UP] = Schedule(Source.WAKE_UP, at, False, due_at, None)
+        else:
+            self._schedules.pop(_WAKE_UP, None)
+
+    def _take_attachment(self, attachment: Raw, at: float) -> None:
+        kind = self._decoded(attachment, _Attachment).type
+        if kind == "goal_status":
+            goal = self._decoded(attachment, _Goal)
+            self._has_goal = not (goal.met or goal.failed)
+        elif kind == "session_cron_carry":
+            carry = self._decoded(attachment, _Carry)
+            for source, tasks in ((Source.TASK, carry.tasks), (Source.CARRIED, carry.other_armed)):
+                for task in tasks:
+                    known = self._schedules.get(task.id) or task.as_schedule(source, at)
+                    self._schedules[task.id] = replace(known, noted_at=at)
+            for key in carry.ended:
+                self._schedules.pop(key, None)
+            self._schedule(carry.wakeup, at)
+
+    def _take_command(self, text: str) -> None:
+        """A command such as /model has one row for what was typed, and one for the answer."""
+        if text.startswith("<command-name>"):
+            self._has_conversation |= text.startswith("<command-name>/clear<")
+            self._command = "".join(re.findall(r"<command-args>(.*)</command-args>", text[:1000]))
+        if not text.startswith("<local-command-stdout>"):
+            return
+        answer = without_escapes(text[:2000]).partition(">")[2]
+        if model := re.match(r"Set model to `(.+?)`", answer):
+            self._choose(model=_word(self._command) or _model_named(model[1]), replied_model=None)
+        if effort := re.match(r"Set effort level to (\w+)|Set model to .*`(\w+)` effort", answer):
+            self._choose(effort=effort[1] or effort[2], replied_effort=None)
+        if added := re.match(r"Added (.+) as a working directory for this session", answer):
+            self._choose(folders=tuple(dict.fromkeys([*self._choices.folders, added[1]])))
+
+    def _choose(self, **changes: object) -> None:
+        if self.is_own:
+            self._choices = replace(self._choices, **changes)
+
+    def _message(self, row: _Row) -> _Message:
+        if not row.message:
+            raise Damaged(f"{self._path} has a row with no message")
+        return self._decoded(row.message, _Message)
+
+    def _decoded(self, value: Raw, shape: type[T]) -> T:
+        return lines.decoded(value or b"null", shape, self._path)
+
+
+def topic(path: str) -> Topic:
+    """Reads only the rows that it needs."""
+    named = given = ""
+    for row in lines.records(lines.containing(path, b'-title"'), _Row, path):
+        named, given = row.custom_title or named, row.ai_title or given
+    rows = lines.records(lines.containing(path, b'"permissionMode"'), _Row, path)
+    prompts = (lines.decoded(r.message, _Message, path).text for r in rows if r.type == "user")
+    words = named or given or next(prompts, "")
+    backwards = lines.records(lines.backwards(path), _Row, path)
+    reply = next((row for row in backwards if row.type == "assistant"), None)
+    has_failed = reply is not None and reply.is_api_error_message
+    return Topic(" ".join(words[:_TOPIC_LENGTH].split()), has_failed)
+
+
+def _is_mcp(tool: str) -> bool:
+    return tool.startswith("mcp__")
+
+
+def _word(value: object) -> str | None:
+    """The value, if it can be the name of a model, an effort or a mode."""
+    is_word = isinstance(value, str) and re.fullmatch(r"\w[\w.:/@\[\]-]{0,199}", value)
+    return str(value) if is_word else None
+
+
+def _model_named(label: str) -> str | Unknown:
+    """What --model calls a model that was picked from the menu, such as Opus 5.6 (1M context)."""
+    if label.endswith("(default)"):
+        return "default"
+    if label.startswith(("Opus Plan", "Opus in plan mode")):
+        return "opusplan"
+    if found := re.fullmatch(r"([A-Z][a-z]+) (\d+(?:\.\d+)?)( \(1M context\))?", label):
+        return f"claude-{found[1].lower()}-{found[2].replace('.', '-')}{'[1m]' if found[3] else ''}"
+    return _word(label) or Unknown("The model that was picked has a name that is not known.")

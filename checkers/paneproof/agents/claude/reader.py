@@ -1,199 +1,189 @@
-"""Says what Claude Code's own records show of one of its processes."""
+"""Reads what Claude Code's own files say of one of its processes. It decides nothing."""
 
 import glob
-import math
 import os
 import re
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import pairwise
+from typing import TypeVar
 
-import psutil
-
+from paneproof.agents import releases
 from paneproof.agents.base import Damaged, Topic
-from paneproof.agents.claude.files import Holder, Owner, SavedTasks, SessionFile, Task, Team, read
-from paneproof.agents.claude.log import Ending, Plans, read_ending
-from paneproof.agents.claude.old import OLD, RESUMING
-from paneproof.agents.interim import OPEN_TURN, Pending, Records, Work
-from paneproof.core.model import (
-    Conversation,
-    Look,
-    Process,
-    Release,
-    Screen,
-    Unknown,
+from paneproof.agents.claude import log, role_of
+from paneproof.agents.claude.composer import ends_in
+from paneproof.agents.claude.facts import ClaudeFacts, Schedule, Session, Source
+from paneproof.agents.claude.files import (
+    Holder,
+    Owner,
+    SavedTasks,
+    SessionFile,
+    Team,
+    Typed,
+    Versioned,
+    read,
+    seconds,
 )
-from paneproof.host import processes
-from paneproof.screen.escapes import without_escapes
+from paneproof.agents.claude.rest import wordings_to_find
+from paneproof.core.model import Conversation, Look, Process, Release, Role
+from paneproof.host import lines, processes
 
-# All in milliseconds.
-_FLUSH = 250  # Claude writes its log in batches, so it can be idle before its last lines are there.
-_CLOCK_SLACK = 2000  # between a time that Claude took, and that of a file or a process
-_FIRING = 5000  # Once it has been idle for this long, it has run whatever was due.
-_FOOTER_LENGTH = 4000  # characters, styles included
+R = TypeVar("R", bound=Owner)
 
-
-def read_records(process: Process, look: Look) -> Records | Unknown:
-    """Raises `OSError` or `psutil.Error` if a record cannot be read."""
-    live = psutil.Process(process.pid)
-    environment, arguments = live.environ(), live.cmdline()
-    # Claude can change its folder, but its PWD stays the one that it was started in.
-    if named := environment.get(OLD.config_variable):
-        named = os.path.join(environment.get("PWD") or process.cwd or "", named)
-    config = named or os.path.join(environment.get("HOME") or os.path.expanduser("~"), ".claude")
-    if _has_a_live_lead(config, arguments):  # A teammate writes no record of its session.
-        lead = Pending(Work.TEAM, "is a teammate whose lead is alive")
-        return Records(process.pid, was_used=True, pending=(lead,))
-    session = read(os.path.join(config, "sessions", f"{process.pid}.json"), SessionFile)
-    if not (session and session.pid == process.pid and session.is_alive):
-        return Unknown(f"Claude Code has no record of process {process.pid} in {config}.")
-
-    options = {word.partition("=")[0] for word in arguments}
-    was_used = bool(session.prompted_at or session.session_since or options & RESUMING)
-    changed = max(session.status_updated_at, session.session_since)
-    if was_used and session.status == "idle":
-        time.sleep(max(0, min(_FLUSH, changed + _FLUSH - _now())) / 1000)
-    path = _find_log(config, session)
-    ending = read_ending(path, session.started_at) if path else Ending()
-    plans = Plans(path, session.started_at, "--fork-session" in options) if path else None
-    screen = look.screen.text.rstrip() if isinstance(look.screen, Screen) else ""
-    footer = without_escapes(screen[-_FOOTER_LENGTH:]).rpartition("──")[2]
-    return Records(
-        process.pid,
-        was_used=was_used or ending.has_reply,
-        conversations=(Conversation(session.session_id, path),) if was_used or path else (),
-        pending=(*_teammates(config, session), *_doing(session, ending), *_planned(session, plans)),
-        active_at=changed / 1000,
-        config_folder=named or None,
-        options=OLD.options_now(process.command.options, _tier(process, ending), footer),
-        jobs=_jobs(process, look),
-    )
-
-
-def holder_of(conversation: Conversation, records: Records) -> int | None:
-    """The id of a live process that has this conversation open, as far as the records show."""
-    assert conversation.path, "it was proved"
-    folder = os.path.normpath(os.path.join(conversation.path, "../../../sessions"))
-    for name in glob.glob("*.json", root_dir=folder):
-        pid = name.removesuffix(".json")
-        is_in_use = re.fullmatch("[0-9]{1,9}", pid) and psutil.pid_exists(int(pid))
-        holder = read(os.path.join(folder, name), Holder) if is_in_use else None
-        if holder and holder.session_id == conversation.id and holder.is_alive:
-            return holder.pid
-    return None
-
-
-def _now() -> float:
-    return time.time() * 1000
-
-
-def _find_log(config: str, session: SessionFile) -> str | None:
-    """None also if it lacks the latest prompt, as it does when the disk is full."""
-    projects, name = os.path.join(config, "projects"), f"{session.session_id}.jsonl"
-    path = os.path.join(projects, re.sub("[^A-Za-z0-9]", "-", session.cwd), name)
-    if not os.path.exists(path):  # A long name is shortened, and a conversation can change folder.
-        found = (os.path.join(projects, each) for each in glob.glob(f"*/{name}", root_dir=projects))
-        if not (path := max(found, key=os.path.getmtime, default="")):
-            return None
-    status = os.stat(path)
-    is_current = status.st_mtime * 1000 >= session.prompted_at - _CLOCK_SLACK
-    return path if status.st_size and is_current else None
-
-
-def _doing(session: SessionFile, ending: Ending) -> Iterator[Pending]:
-    if session.status == "waiting":
-        yield Pending(Work.DIALOG, "waits for an answer")
-    elif session.status == "shell":
-        yield Pending(Work.BACKGROUND, "runs a command in the background")
-    elif session.status == "busy" and ending.awaits_subagents:
-        yield Pending(Work.BACKGROUND, "runs a subagent in the background")
-    elif session.status == "busy":
-        yield OPEN_TURN
-    if session.parked_job_id:
-        yield Pending(Work.BACKGROUND, "has moved its conversation to a background session")
-    if session.bridge_session_id:
-        yield Pending(Work.REMOTE, "has remote control on")
-
-
-def _planned(session: SessionFile, plans: Plans | None) -> Iterator[Pending]:
-    # The clock alone cannot say what is spent, since a machine that has slept runs it late.
-    has_rested = _now() - session.status_updated_at > _FIRING
-    spent_until = session.status_updated_at - _FIRING if has_rested else session.started_at
-
-    def is_pending(task: Task) -> bool:
-        if task.recurring:
-            return _now() < (task.created_at or math.inf) + (task.max_age_ms or math.inf)
-        return (task.next_fire_at or math.inf) > spent_until
-
-    if any(map(is_pending, [*(plans.tasks.values() if plans else ()), *_saved_tasks(session)])):
-        yield Pending(Work.SCHEDULE, "has a scheduled prompt")
-    if plans and plans.wake_up > spent_until:
-        yield Pending(Work.SCHEDULE, "has a wake-up pending")
-    if plans and plans.has_goal:
-        yield Pending(Work.GOAL, "has a goal that is not met")
-
-
-def _saved_tasks(session: SessionFile) -> list[Task]:
-    """The project's saved schedules, whoever made them, if this process is the one to run them."""
-    stem = os.path.join(session.cwd, ".claude", "scheduled_tasks")
-    saved = read(f"{stem}.json", SavedTasks)
-    lock = read(f"{stem}.lock", Owner) if saved and saved.tasks else None
-    return saved.tasks if saved and lock and lock.pid == session.pid else []
-
-
-def _has_a_live_lead(config: str, arguments: list[str]) -> bool:
-    if "--team-name" not in arguments[:-1]:
-        return False
-    name = arguments[arguments.index("--team-name") + 1]
-    team = read(os.path.join(config, "teams", os.path.basename(name), "config.json"), Team)
-    return team is not None and team.lead_process.is_alive
-
-
-def _teammates(config: str, session: SessionFile) -> Iterator[Pending]:
-    """A lead writes its team's file, so an older file is not its own, and may be in any shape."""
-    for path in glob.glob(os.path.join(glob.escape(config), "teams", "*", "config.json")):
-        is_recent = os.path.getmtime(path) * 1000 >= session.started_at - _CLOCK_SLACK
-        team = read(path, Team) if is_recent else None
-        if team and team.lead_process == Owner(session.pid, session.proc_start):
-            others = (each for each in team.members if each.agent_id != team.lead_agent_id)
-            # A member from before a resume is alive only if it has a process of its own.
-            if any(
-                each.joined_at >= session.started_at
-                or processes.agent_with_argument(each.agent_id, OLD.kind)
-                for each in others
-            ):
-                yield Pending(Work.TEAM, "leads a team that has not shut down")
-
-
-def _jobs(process: Process, look: Look) -> tuple[int, ...]:
-    """Hooks and commands can have pipes as MCP servers do, but each leads a session of its own."""
-    children = (each for each in look.at_stake if each.parent == process.pid)
-    return tuple(c.pid for c in children if c.session == c.pid and c.name != "caffeinate")
-
-
-def _tier(process: Process, ending: Ending) -> dict[str, str]:
-    """A resume takes the tier of the last reply by itself, unless an option overrules that."""
-    launched = process.command.options
-    last = {"--model": ending.model, "--effort": ending.effort}
-    if "opusplan" in launched:  # This alias stands for two models.
-        del last["--model"]
-    tier = {name: value for name, value in last.items() if name in launched}
-    return tier | ({"--model": ending.chosen_model} if ending.chosen_model else {})
+_RESUMING = {"-r", "--resume", "-c", "--continue", "--fork-session", "--from-pr", "--teleport"}
+_CHANNELS = {"--channels", "--dangerously-load-development-channels"}
+_FLUSH = 0.25  # seconds; Claude writes its log in batches, so it is idle before the log says so
+_CLOCK_SLACK = 2000  # milliseconds, between a time that Claude took and that of a file
 
 
 class _Reader:
     def release(self, process: Process) -> Release:
-        return Release("2.1.326", ())
+        config = _config_of(process)
+        record = _record_of(process.pid, config, Versioned)
+        # A teammate writes no record. It runs the release of the lead that started it.
+        if not record and (lead := _live_lead(config, processes.argv(process.pid))):
+            record = _record_of(lead, config, Versioned)
+        if not record:
+            raise _no_record(process, config)
+        if not (wordings := wordings_to_find(record.version)):
+            return Release(record.version, ())
+        program = releases.program_of(process.pid)
+        return Release(record.version, releases.missing_wordings(program, wordings))
 
-    def facts(self, process: Process, look: Look) -> Records:
-        if isinstance(found := read_records(process, look), Unknown):
-            raise Damaged(found.reason.rstrip("."))
-        return found
+    def facts(self, process: Process, look: Look) -> ClaudeFacts:
+        config, arguments = _config_of(process), processes.argv(process.pid)
+        options = {word.partition("=")[0] for word in arguments}
+        file = _record_of(process.pid, config, SessionFile)
+        lead = _live_lead(config, arguments)
+        if not (file or lead):
+            raise _no_record(process, config)
+        reading = _read_log(config, file, look) if file else None
+        return ClaudeFacts(
+            process.pid,
+            _session(config, file) if file else None,
+            reading.log if reading else None,
+            screen_ends_as_log=bool(reading and ends_in(look, *reading[1:])),
+            saved_schedules=_saved_schedules(file) if file else (),
+            teammates=len(list(_teammates(config, file))) if file else 0,
+            has_live_lead=lead is not None,
+            was_resumed=bool(options & _RESUMING),
+            is_fork="--fork-session" in options,
+            has_channels=bool(options & _CHANNELS),
+        )
 
     def holders(self, conversation: Conversation, variables: Mapping[str, str]) -> list[int]:
-        return [pid] if (pid := holder_of(conversation, Records(0, True))) else []
+        config = _config(variables, "")
+        if conversation.path:  # It lies in <config>/projects/<folder>/.
+            config = os.path.normpath(os.path.join(conversation.path, "../../.."))
+        names = set(glob.glob("*.json", root_dir=os.path.join(config, "sessions")))
+        # A crash can leave a record in any shape, so only those of live processes are read.
+        pids = sorted(pid for pid in processes.pids() if f"{pid}.json" in names)
+        records = filter(None, (_record_of(pid, config, Holder) for pid in pids))
+        return [each.pid for each in records if each.session_id == conversation.id]
 
     def topic(self, conversation: Conversation) -> Topic:
-        return Topic("", False)
+        return log.topic(conversation.path) if conversation.path else Topic("", False)
+
+
+def _config_of(process: Process) -> str:
+    variables = processes.environment(process.pid)
+    # Claude can change its folder, but its PWD stays the one that it was started in.
+    return _config(variables, variables.get("PWD") or process.cwd or "")
+
+
+def _config(variables: Mapping[str, str], folder: str) -> str:
+    home = variables.get("HOME") or os.path.expanduser("~")
+    return os.path.join(folder, variables.get("CLAUDE_CONFIG_DIR") or os.path.join(home, ".claude"))
+
+
+def _record_of(pid: int, config: str, shape: type[R]) -> R | None:
+    record = read(os.path.join(config, "sessions", f"{pid}.json"), shape)
+    return record if record and record.pid == pid and record.is_alive else None
+
+
+def _no_record(process: Process, config: str) -> Damaged:
+    return Damaged(f"it has no record of process {process.pid} in {config}")
+
+
+def _session(config: str, file: SessionFile) -> Session:
+    return Session(
+        file.session_id,
+        file.started_at / 1000,
+        file.status,
+        file.status_updated_at / 1000,
+        prompted_at=seconds(file.prompted_at or _last_typed(config, file)),
+        switched_at=seconds(file.session_since),
+        is_parked=bool(file.parked_job_id),
+        has_remote_control=bool(file.bridge_session_id),
+    )
+
+
+def _last_typed(config: str, file: SessionFile) -> float:
+    """Older releases tell of a prompt only in the history. That also gets commands, and drafts
+    that were erased, after which the status does not change."""
+    path = os.path.join(config, "history.jsonl")
+    if not os.path.exists(path):
+        return 0
+    typed = lines.records(lines.containing(path, file.session_id.encode()), Typed, path)
+    prompts = (each for each in typed if each.session_id == file.session_id)
+    times = (each.timestamp for each in prompts if not each.display.startswith("/"))
+    return max((at for at in times if file.started_at <= at <= file.status_updated_at), default=0)
+
+
+def _read_log(config: str, file: SessionFile, look: Look) -> log.Reading | None:
+    if isinstance(look.at, float) and file.status == "idle":
+        changed_at = max(file.status_updated_at, file.session_since) / 1000
+        time.sleep(max(0, min(_FLUSH, changed_at + _FLUSH - look.at)))
+    path = _find_log(config, file)
+    return log.read(path, file.started_at / 1000) if path else None
+
+
+def _find_log(config: str, file: SessionFile) -> str | None:
+    projects, name = os.path.join(config, "projects"), f"{file.session_id}.jsonl"
+    path = os.path.join(projects, re.sub("[^A-Za-z0-9]", "-", file.cwd), name)
+    if os.path.exists(path):
+        return path
+    # The name of a long folder is shortened, and a conversation can change its folder.
+    found = (os.path.join(projects, each) for each in glob.glob(f"*/{name}", root_dir=projects))
+    return max(found, key=os.path.getmtime, default=None)
+
+
+def _saved_schedules(file: SessionFile) -> tuple[Schedule, ...]:
+    """The project's, whoever made them, if this process is the one to run them."""
+    stem = os.path.join(file.cwd, ".claude", "scheduled_tasks")
+    saved = read(f"{stem}.json", SavedTasks)
+    lock = read(f"{stem}.lock", Owner) if saved and saved.tasks else None
+    tasks = saved.tasks if saved and lock and lock.pid == file.pid else []
+    return tuple(task.as_schedule(Source.SAVED, task.created_at / 1000) for task in tasks)
+
+
+def _live_lead(config: str, arguments: list[str]) -> int | None:
+    """The process that leads the team which these arguments name."""
+    if not (name := dict(pairwise(arguments)).get("--team-name")):
+        return None
+    team = read(os.path.join(config, "teams", os.path.basename(name), "config.json"), Team)
+    return team.lead_process.pid if team and team.lead_process.is_alive else None
+
+
+def _teammates(config: str, file: SessionFile) -> Iterator[str]:
+    """A lead writes its team's file, so an older file is not its own, and may be in any shape."""
+    for path in glob.glob(os.path.join(glob.escape(config), "teams", "*", "config.json")):
+        is_recent = os.path.getmtime(path) * 1000 >= file.started_at - _CLOCK_SLACK
+        team = read(path, Team) if is_recent else None
+        if team and team.lead_process == Owner(file.pid, file.proc_start):
+            for member in (each for each in team.members if each.agent_id != team.lead_agent_id):
+                # A member from before a resume is alive only if it has a process of its own.
+                if member.joined_at >= file.started_at or _has_a_process(member.agent_id):
+                    yield member.agent_id
+
+
+def _has_a_process(agent_id: str) -> bool:
+    for pid in processes.pids():
+        with suppress(ProcessLookupError, PermissionError):  # Another user's is no teammate.
+            if agent_id in (argv := processes.argv(pid)) and role_of(argv) is Role.AGENT:
+                return True
+    return False
 
 
 READER = _Reader()

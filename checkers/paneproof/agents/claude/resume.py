@@ -2,10 +2,15 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
+from paneproof.agents.claude.composer import mode_shown
+from paneproof.agents.claude.facts import Choices, ClaudeFacts
 from paneproof.agents.launch import Known, Option, Resumer, Takes
 from paneproof.core.model import Look
+
+BYPASS = "--dangerously-skip-permissions"
+_ALLOW_BYPASS = "--allow-dangerously-skip-permissions"
 
 
 def _each_fits(pattern: str) -> Callable[[Sequence[str]], bool]:
@@ -78,7 +83,7 @@ _KNOWN = {
 }
 
 
-class _Resumer(Resumer[Any]):
+class _Resumer(Resumer[ClaudeFacts]):
     known = _KNOWN
     aliases: ClassVar = {
         "--allowed-tools": "--allowedTools",
@@ -95,13 +100,12 @@ class _Resumer(Resumer[Any]):
         "-w": "--worktree",
     }
     steering = (
-        r"ANTHROPIC_\w+|CLAUDE_CONFIG_DIR|CLAUDE_ENV_FILE|HOME|IS_SANDBOX"
+        r"ANTHROPIC_\w+|CLAUDE_CONFIG_DIR|CLAUDE_ENV_FILE|IS_SANDBOX"
         r"|CLAUDE_CODE_(USE_\w+|SKIP_\w+_AUTH|OAUTH_\w+|API_KEY_\w+|CLIENT_(CERT|KEY)\w*"
         r"|\w*(PROXY|SANDBOX|PERMISSION|MANAGED|GATEWAY)\w*|SAFE_MODE|SIMPLE|SHELL_PREFIX"
         r"|SUBPROCESS_ENV_SCRUB|SUBAGENT_MODEL|PLUGIN_DIRS|EXTRA_BODY|SKIP_PROMPT_HISTORY)"
         r"|AWS_\w+|AZURE_\w+|CLOUD_ML_REGION|VERTEX_REGION_\w+|GCLOUD_PROJECT|CLOUDSDK_CONFIG"
-        r"|GOOGLE_(APPLICATION_CREDENTIALS|CLOUD_\w+)|(?i:(HTTPS?|ALL|NO)_PROXY)"
-        r"|NODE_(EXTRA_CA_CERTS|TLS_REJECT_UNAUTHORIZED)"
+        r"|GOOGLE_(APPLICATION_CREDENTIALS|CLOUD_\w+)"
     )
     clear_variables = (
         r"CLAUDE_(CONFIG_DIR|ENV_FILE)|IS_SANDBOX|CLOUD_ML_REGION|VERTEX_REGION_\w+"
@@ -110,15 +114,33 @@ class _Resumer(Resumer[Any]):
         r"|SAFE_MODE|SIMPLE|SUBPROCESS_ENV_SCRUB|SUBAGENT_MODEL|EFFORT_LEVEL|PLUGIN_DIRS)"
         r"|DISABLE_(AUTOUPDATER|TELEMETRY|ERROR_REPORTING|PROMPT_CACHING|COMPACT|AUTO_COMPACT)"
         r"|MAX_(THINKING|MCP_OUTPUT)_TOKENS|(API|BASH_DEFAULT|BASH_MAX)_TIMEOUT_MS"
-        r"|MCP_(TOOL_)?TIMEOUT|NODE_(EXTRA_CA_CERTS|TLS_REJECT_UNAUTHORIZED)"
+        r"|MCP_(TOOL_)?TIMEOUT|NODE_TLS_REJECT_UNAUTHORIZED"
     )
     prunes_conversations = names_conversation_at_exit = True
 
-    def options_now(self, launched: Sequence[Option], look: Look, facts: Any) -> list[Option]:
-        now = self.options(facts.options or ())
-        assert isinstance(now, list)
-        replaced = {each.name for each in now} | {"--dangerously-skip-permissions"}
-        return [*(each for each in launched if each.name not in replaced), *now]
+    def options_now(
+        self, launched: Sequence[Option], look: Look, facts: ClaudeFacts
+    ) -> list[Option]:
+        """A resume takes the model of the last reply by itself, unless an option overrules it."""
+        choices = facts.log.choices if facts.log else Choices()
+        given = {each.name: "".join(each.values) for each in launched}
+        effort = choices.effort or given.get("--effort")
+        now = {
+            "--model": _model_now(choices, given.get("--model")),
+            "--effort": effort and (choices.replied_effort or effort),
+            # Only the footer shows a change of the mode before the next prompt.
+            "--permission-mode": (mode := mode_shown(look) or choices.mode),
+        }
+        changed = [Option(name, (value,)) for name, value in now.items() if value]
+        outdated = {each.name for each in changed}
+        if mode not in (None, "bypassPermissions") and BYPASS in given:
+            outdated |= {BYPASS, _ALLOW_BYPASS}
+            changed.append(Option(_ALLOW_BYPASS))
+        if facts.log:  # It has the name, and any later one.
+            outdated.add("--name")
+        if choices.folders:
+            changed.append(Option("--add-dir", choices.folders))
+        return [*(each for each in launched if each.name not in outdated), *changed]
 
     def arguments(self, options: Sequence[Option], conversations: Sequence[str]) -> list[str]:
         words = []
@@ -136,6 +158,16 @@ class _Resumer(Resumer[Any]):
             r"Resume this session with:\s[^\n]*--resume\s([0-9a-f-]{36})", screen
         )
         return named[-1] if named else None
+
+
+def _model_now(choices: Choices, launched: str | None) -> str | None:
+    """The model that was asked for, unless the last reply shows a change that has no record."""
+    asked, replied = choices.model or launched, choices.replied_model
+    if not isinstance(asked, str):
+        return replied if asked else None
+    # An alias such as opus[1m] says more than the id that it stands for.
+    still_holds = asked in ("default", "opusplan") or asked.removesuffix("[1m]") in (replied or "")
+    return asked if still_holds else replied or asked
 
 
 RESUMER = _Resumer()
