@@ -125,7 +125,7 @@ def plans(trial):
     wake_up = use("ScheduleWakeup", delaySeconds=3000, reason="wait", prompt="look", noop=False)
     trial.turn(pane, "Come back later", wake_up)
     trial.sees("wake-up", pane, "PP813", words="wake-up")
-    pane.press("esc")
+    trial.turn(pane, "Never mind", use("ScheduleWakeup", stop=True))
     trial.rests(pane)
 
     command(pane, "/goal all tests pass", "Goal still active")

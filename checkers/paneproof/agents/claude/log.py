@@ -251,7 +251,7 @@ class _Replay:
             return
         self._has_conversation, self._reply = True, ""
         self._choose(mode=_word(row.permission_mode))
-        if not message.text.startswith("<"):  # Claude tags what it prompts itself with.
+        if _is_typed(message.text):
             self._prompt = message.text
 
     def _take_reply(self, row: _Row) -> None:
@@ -352,13 +352,18 @@ def topic(path: str) -> Topic:
     named = given = ""
     for row in lines.records(lines.containing(path, b'-title"'), _Row, path):
         named, given = row.custom_title or named, row.ai_title or given
-    rows = lines.records(lines.containing(path, b'"permissionMode"'), _Row, path)
-    prompts = (lines.decoded(r.message, _Message, path).text for r in rows if r.type == "user")
-    words = named or given or next(prompts, "")
+    rows = lines.records(lines.containing(path, b'"user"'), _Row, path)
+    texts = (lines.decoded(r.message, _Message, path).text for r in rows if r.type == "user")
+    words = named or given or next(filter(_is_typed, texts), "")
     backwards = lines.records(lines.backwards(path), _Row, path)
     reply = next((row for row in backwards if row.type == "assistant"), None)
     has_failed = reply is not None and reply.is_api_error_message
     return Topic(" ".join(words[:_TOPIC_LENGTH].split()), has_failed)
+
+
+def _is_typed(text: str) -> bool:
+    """Claude puts tags around commands, and around what it prompts itself with."""
+    return text[:1] not in ("", "<")
 
 
 def _is_mcp(tool: str) -> bool:

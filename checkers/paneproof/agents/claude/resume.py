@@ -1,30 +1,21 @@
 """Says which command brings Claude Code back as it was."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import ClassVar
 
 from paneproof.agents.claude.composer import mode_shown
 from paneproof.agents.claude.facts import Choices, ClaudeFacts
-from paneproof.agents.launch import Known, Option, Resumer, Takes
+from paneproof.agents.launch import Known, Option, Resumer, Takes, each_fits, table
 from paneproof.core.model import Look
 
 BYPASS = "--dangerously-skip-permissions"
 _ALLOW_BYPASS = "--allow-dangerously-skip-permissions"
 
-
-def _each_fits(pattern: str) -> Callable[[Sequence[str]], bool]:
-    return lambda values: all(re.fullmatch(pattern, value) for value in values)
-
-
-def _all(names: str, known: Known) -> dict[str, Known]:
-    return {f"--{name}": known for name in names.split()}
-
-
-_WORD = _each_fits(r"[\w.:/@,\[\]-]{0,200}")
-_PATH = _each_fits(r"(?!.*://)[^{}\"\n]{1,1024}")  # Neither inline JSON nor a URL is one.
+_WORD = each_fits(r"[\w.:/@,\[\]-]{0,200}")
+_PATH = each_fits(r"(?!.*://)[^{}\"\n]{1,1024}")  # Neither inline JSON nor a URL is one.
 # A rule such as Bash(git log:*) is a command's start. With = or a quote it may hold a credential.
-_TOOLS = _each_fits(r"(?:[\w*, -]|\((?:[\w*.,/~ -]|:(?!//))*\))*")
+_TOOLS = each_fits(r"(?:[\w*, -]|\((?:[\w*.,/~ -]|:(?!//))*\))*")
 
 _SWITCHES = """
     allow-account-switch allow-dangerously-skip-permissions allow-other-models
@@ -68,17 +59,17 @@ _WITH_A_VALUE_ONCE = """
 _MAYBE_A_VALUE_ONCE = "cloud from-pr remote remote-control resume teleport worktree"
 
 _KNOWN = {
-    **_all(_SWITCHES, Known(Takes.NONE)),
-    **_all(_WITH_A_WORD, Known(Takes.ONE, _WORD)),
-    **_all(_WITH_A_PATH, Known(Takes.ONE, _PATH)),
-    **_all(_WITH_ANY_TEXT, Known(Takes.ONE)),
-    **_all("debug prompt-suggestions", Known(Takes.OPTIONAL, _each_fits(r"[\w!,-]*"))),
-    **_all("betas channels dangerously-load-development-channels", Known(Takes.MANY, _WORD)),
-    **_all("add-dir checkout-stand-in mcp-config", Known(Takes.MANY, _PATH)),
-    **_all("allowedTools disallowedTools tools", Known(Takes.MANY, _TOOLS)),
-    **_all(_SWITCHES_ONCE, Known(Takes.NONE, is_repeated=False)),
-    **_all(_WITH_A_VALUE_ONCE, Known(Takes.ONE, is_repeated=False)),
-    **_all(_MAYBE_A_VALUE_ONCE, Known(Takes.OPTIONAL, is_repeated=False)),
+    **table(_SWITCHES, Known(Takes.NONE)),
+    **table(_WITH_A_WORD, Known(Takes.ONE, _WORD)),
+    **table(_WITH_A_PATH, Known(Takes.ONE, _PATH)),
+    **table(_WITH_ANY_TEXT, Known(Takes.ONE)),
+    **table("debug prompt-suggestions", Known(Takes.OPTIONAL, each_fits(r"[\w!,-]*"))),
+    **table("betas channels dangerously-load-development-channels", Known(Takes.MANY, _WORD)),
+    **table("add-dir checkout-stand-in mcp-config", Known(Takes.MANY, _PATH)),
+    **table("allowedTools disallowedTools tools", Known(Takes.MANY, _TOOLS)),
+    **table(_SWITCHES_ONCE, Known(Takes.NONE, is_repeated=False)),
+    **table(_WITH_A_VALUE_ONCE, Known(Takes.ONE, is_repeated=False)),
+    **table(_MAYBE_A_VALUE_ONCE, Known(Takes.OPTIONAL, is_repeated=False)),
     "--file": Known(Takes.MANY, is_repeated=False),
 }
 
