@@ -50,9 +50,7 @@ class Receipt(NamedTuple):
 
     @property
     def time(self) -> datetime:
-        with suppress(ValueError, OverflowError):
-            return datetime.fromisoformat(self.at).astimezone(UTC)
-        return datetime.fromtimestamp(0, UTC)
+        return receipts.time_of(self.at)
 
 
 class Successor(msgspec.Struct, frozen=True):
@@ -76,6 +74,7 @@ class Ledger:
                 self.entries[receipt] = receipts.read_entry(path)
             except PaneproofError as error:
                 self._unreadable.append(Receipt(receipt, error=error.message))
+        self._never_restored = set(receipts.archives(without=RESTORED))
         self._subjects: dict[Conversation, str | None] = {}
         self._held: dict[Conversation, bool] = {}
 
@@ -109,7 +108,8 @@ class Ledger:
         return "open" if is_alive(process) or self._is_held(entry) else "closed"
 
     def successor(self, entry: Entry) -> Successor | None:
-        return read_small(beside(entry.path, RESTORED), Successor)
+        is_new = entry.path in self._never_restored
+        return None if is_new else read_small(beside(entry.path, RESTORED), Successor)
 
     def sleeper_of(self, entry: Entry) -> Entry | None:
         """The receipt of the live sleeper that holds this pane's agent, or its conversation."""
@@ -159,10 +159,9 @@ class Ledger:
                 return True
             return self.state(entry) == "closed" and not is_alive(entry.way.root)
 
-        lost = filter(lost_its_pane, self.entries.values())
-        times = {each.id: Receipt(each.id, each.at).time for each in lost}
-        latest = max(times.values(), default=None)
-        found = (self.receipt(self.entries[key]) for key, at in times.items() if at == latest)
+        lost = list(filter(lost_its_pane, self.entries.values()))
+        latest = max((each.time for each in lost), default=None)
+        found = (self.receipt(each) for each in lost if each.time == latest)
         return sorted(found, key=_order)
 
     def search(self, word: str) -> list[Receipt]:
@@ -274,7 +273,7 @@ def forget(
                 message = f"{each.id} is needed by the agent that sleeps in pane {pane_id}."
                 raise PaneproofError("usage_error", f"{message} Wake it or close it first.")
         for each in ledger.entries.values():
-            age = datetime.now(UTC) - Receipt(each.id, each.at).time
+            age = datetime.now(UTC) - each.time
             if age.total_seconds() >= seconds and each not in ledger.asleep:
                 paths.add(each.path)
         ids = {os.path.basename(path)[:RECEIPT_LENGTH] for path in paths}

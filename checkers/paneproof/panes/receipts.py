@@ -12,6 +12,7 @@ import re
 import time
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, suppress
+from datetime import UTC, datetime
 from functools import cached_property
 from math import inf
 from typing import Any, NamedTuple, TypeVar
@@ -78,6 +79,10 @@ class Entry(NamedTuple):
         return os.path.basename(self.path)[:RECEIPT_LENGTH]
 
     @property
+    def time(self) -> datetime:
+        return time_of(self.at)
+
+    @property
     def copies(self) -> dict[str, str]:
         """The path of each conversation's copy, by its id."""
         folder = os.path.dirname(self.path)
@@ -93,6 +98,12 @@ class Entry(NamedTuple):
         if not (revealed and (named := revealed.conversation)):
             return known
         return (next((each for each in known if each.id == named), Conversation(named, None)),)
+
+
+def time_of(at: str) -> datetime:
+    with suppress(ValueError, OverflowError):
+        return datetime.fromisoformat(at).astimezone(UTC)
+    return datetime.fromtimestamp(0, UTC)
 
 
 def beside(archive: str, suffix: str) -> str:
@@ -138,10 +149,11 @@ def names_in(folder: str) -> list[str]:
         raise PaneproofError("state_error", f"{folder} cannot be read: {error.strerror}.") from None
 
 
-def archives() -> list[str]:
-    """The path of every archive."""
-    folder = closed_folder()
-    return [os.path.join(folder, name) for name in filter(ARCHIVE_NAME.fullmatch, names_in(folder))]
+def archives(without: str | None = None) -> list[str]:
+    """The path of every archive, or of each that has no file with this suffix beside it."""
+    names = set(names_in(folder := closed_folder()))
+    found = filter(ARCHIVE_NAME.fullmatch, names)
+    return [f"{folder}/{name}" for name in found if not without or beside(name, without) not in names]
 
 
 def leftovers() -> list[Entry]:
@@ -150,11 +162,10 @@ def leftovers() -> list[Entry]:
     One with no confirmation is a receipt once its pane's process has ended. A run can save several
     for one pane, and then only the last counts.
     """
-    paths = archives()
-    if not (unconfirmed := {p for p in paths if not os.path.exists(beside(p, CONFIRMED))}):
+    if not (unconfirmed := set(archives(without=CONFIRMED))):
         return []
     left, seen = [], set[object]()
-    for path in sorted(paths, key=lambda p: (p not in unconfirmed, _saved_at(p)), reverse=True):
+    for path in sorted(archives(), key=lambda p: (p not in unconfirmed, _saved_at(p)), reverse=True):
         with suppress(PaneproofError):
             way = (entry := read_entry(path)).way
             is_repeat = (pane := (way.place.terminal_id, way.innermost)) in seen
@@ -182,17 +193,17 @@ def tidy(unwanted: Iterable[str], answered: str | None, age: float = inf) -> Non
     settled = (e.path for e in left if e.way.server == answered or _saved_at(e.path) <= cutoff)
     for path in {*unwanted, *settled}:
         os.unlink(path)
-    folder, paths, undecided = closed_folder(), archives(), {each.path for each in left}
-    names, stems = set(names_in(folder)), {os.path.basename(path)[:16] for path in paths}
-    spare = {name for name in names if re.fullmatch(_COPY_NAME, name)}
-    for path in paths:
-        if os.path.basename(beside(path, CONFIRMED)) not in names and path not in undecided:
-            with suppress(ValueError):  # One that is damaged or newer is left as it is.
+    for path in set(archives(without=CONFIRMED)) - {each.path for each in left}:
+        with suppress(PaneproofError):  # One that is damaged or newer is left as it is.
+            if read_entry(path).way.innermost:  # Of a dead pane, nothing shows that it closed.
                 _confirm(path, _index_of(path))
-        if spare:
-            spare -= _copies_named_in(path)
+    names = names_in(folder := closed_folder())
+    stems = {name[:16] for name in names if name.endswith(".json")}
+    spare = {name for name in names if name.endswith(".jsonl") and re.fullmatch(_COPY_NAME, name)}
+    for path in archives() if spare else ():
+        spare -= _copies_named_in(path)
     for name in names:
-        is_orphan = re.match(r"[0-9a-f]{16}\.(?!jsonl$)", name) and name[:16] not in stems
+        is_orphan = name[:16] not in stems and re.match(r"[0-9a-f]{16}\.(?!jsonl$)", name)
         if is_orphan or name in spare or name.endswith(writer.DRAFT):
             os.unlink(os.path.join(folder, name))
 

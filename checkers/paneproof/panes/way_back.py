@@ -61,12 +61,16 @@ class WayBack(msgspec.Struct, frozen=True):
 
     def as_json(self) -> Json:
         """A path need not be UTF-8, and JSON must. So such a byte is written as in a URL."""
-        saved: Json = _each_text(msgspec.to_builtins(self), _escaped)
-        return saved
+        return _with_paths(msgspec.to_builtins(self), _escaped)
 
     @classmethod
     def from_json(cls, saved: Json) -> "WayBack":
-        return msgspec.convert(_each_text(saved, _unescaped), cls)
+        return msgspec.convert(_with_paths(saved, _unescaped), cls)
+
+
+def _with_paths(saved: Json, change: Callable[[str], str]) -> Json:
+    keys = "server", "folder", "branch", "resume"  # The multiplexers give only UTF-8.
+    return saved | {key: _each_text(saved[key], change) for key in keys}
 
 
 def _escaped(text: str) -> str:
