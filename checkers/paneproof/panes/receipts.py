@@ -13,7 +13,7 @@ import time
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, suppress
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cache, cached_property
 from math import inf
 from typing import Any, NamedTuple, TypeVar
 
@@ -153,7 +153,9 @@ def archives(without: str | None = None) -> list[str]:
     """The path of every archive, or of each that has no file with this suffix beside it."""
     names = set(names_in(folder := closed_folder()))
     found = filter(ARCHIVE_NAME.fullmatch, names)
-    return [f"{folder}/{name}" for name in found if not without or beside(name, without) not in names]
+    return [
+        f"{folder}/{name}" for name in found if not without or beside(name, without) not in names
+    ]
 
 
 def leftovers() -> list[Entry]:
@@ -165,7 +167,9 @@ def leftovers() -> list[Entry]:
     if not (unconfirmed := set(archives(without=CONFIRMED))):
         return []
     left, seen = [], set[object]()
-    for path in sorted(archives(), key=lambda p: (p not in unconfirmed, _saved_at(p)), reverse=True):
+    for path in sorted(
+        archives(), key=lambda p: (p not in unconfirmed, _saved_at(p)), reverse=True
+    ):
         with suppress(PaneproofError):
             way = (entry := read_entry(path)).way
             is_repeat = (pane := (way.place.terminal_id, way.innermost)) in seen
@@ -226,6 +230,7 @@ class ReceiptWriter:
 
     def __init__(self, mux: Multiplexer, at: str) -> None:
         self.shelf, self._mux, self._at = Shelf(closed_folder(), at), mux, at
+        self._branch_of = cache(branch_of)
         self._latest: dict[str, tuple[WayBack, _Index]] = {}  # by pane id
         self._archives: dict[str, str] = {}  # the path of each receipt's, by pane id
 
@@ -247,7 +252,7 @@ class ReceiptWriter:
             resume, kept = _resume_of(look, kind, way.folder)
             way = replace(way, resume=resume)
         place = self._places.get(look.pane.id, way.place)
-        way = replace(way, place=place, branch=branch_of(way.folder) if way.folder else None)
+        way = replace(way, place=place, branch=self._branch_of(way.folder))
         index = _Index(SCHEMA_VERSION, clearance.policy.name, self._at, kept, way.as_json())
         self._latest[look.subject.pane_id] = way, index
         return {"way_back": index.way_back} | ({"kept": kept} if kept else {})
@@ -274,14 +279,14 @@ class ReceiptWriter:
 
     def with_notices(self, result: PaneResult) -> PaneResult:
         """With any command that will now not run, and after a close what a restore will need."""
-        if not (archive := self._archives.get(result.pane_id)):
+        archive = self._archives.get(result.pane_id)
+        if not (archive and (resume := self._latest[result.pane_id][0].resume)):
             return result
-        notices, resume = [], self._latest[result.pane_id][0].resume
-        revealed = read_small(revealed_path(archive), Revealed)
+        notices, revealed = [], read_small(revealed_path(archive), Revealed)
         if revealed and revealed.dropped_command:
             command = quoted(revealed.dropped_command, 400)
             notices.append(f"A command waited behind the agent, and will not run: {command}.")
-        if resume and result.verdict is PaneVerdict.CLOSED:
+        if result.verdict is PaneVerdict.CLOSED:
             notices += _what_a_restore_needs(resume)
         return result._replace(notices=(*result.notices, *notices))
 

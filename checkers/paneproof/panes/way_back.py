@@ -91,6 +91,8 @@ def _each_text(value: Any, change: Callable[[str], str]) -> Any:
 
 def branch_of(folder: str) -> str | None:
     """The git branch that is checked out there. Running git for each pane would be slow."""
+    if not folder:
+        return None
     while not os.path.exists(git := os.path.join(folder, ".git")):
         if folder == (folder := os.path.dirname(folder)):
             return None
