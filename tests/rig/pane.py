@@ -14,7 +14,7 @@ _STARTED = {
     "claude": "❯\u00a0",
     "grok": "│ ❯",
     "opencode": r"┃  \w+ .*· .*\n *╹▀",
-    "copilot": r"\n❯.*\n─+\n.*(help|sidebar)",
+    "copilot": r"\n[❯┃].*\n(─+|╹▀+)\n.*(help|sidebar|commands)",
 }
 
 

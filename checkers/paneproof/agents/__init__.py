@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from paneproof.agents.launch import Resumer
     from paneproof.agents.probed import Probed
 
-KINDS = ("codex", "claude", "grok")
+KINDS = ("codex", "claude", "opencode", "copilot", "grok")
 PROBED_KINDS = ("codex", "claude", "grok")
 
 
