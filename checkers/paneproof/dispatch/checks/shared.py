@@ -108,6 +108,5 @@ OUR_PANE = (
     pane.screen_is_readable,
     processes.nothing_else_is_alive,
     *terms.TERMS,
-    terms.scrollback_is_whole,
 )
-IDLE_SHELL = (shell_is_alone_in_foreground, shell.shell_is_waiting)
+IDLE_SHELL = (shell_is_alone_in_foreground, shell.shell_is_waiting, terms.scrollback_is_whole)
