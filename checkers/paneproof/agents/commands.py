@@ -81,10 +81,6 @@ def read_command(
         return Command(sha256, Role.SHELL)
     for kind in agents.KINDS:
         if role := agents.get(kind).role_of(words):
-            if role is Role.AGENT and kind == "claude":
-                from paneproof.agents.interim import old
-
-                return old(kind).read_command(sha256, words[1:])
             return Command(sha256, role, None if role is Role.LAUNCHER else kind)
     if len(words) == 5 and words[1:3] == ["-I", "-S"] and words[3].endswith(_SLEEPER):
         return Command(sha256, Role.SLEEPER)

@@ -179,14 +179,6 @@ def arguments(pid: int) -> list[str]:
     return []
 
 
-def agent_with_argument(word: str, kind: str) -> int | None:
-    """The id of a live agent of this kind that has this word among its arguments."""
-    for pid in pids():
-        if word in (words := arguments(pid)) and kind in os.path.basename(words[0]):
-            return pid
-    return None
-
-
 def children(pid: int) -> set[int]:
     return system().children(pid) | _grouped(system().parents(pids()).items())[pid]
 
