@@ -86,16 +86,17 @@ def work_in_the_background(trial):
         _end_sleep(trial, pane)
         trial.rests(pane)
 
-    backend.script("Look around", hang())
-    task = {"description": "look", "prompt": "Look around", "name": "look", "mode": "background"}
-    trial.turn(pane, "Delegate it", use("task", **task, agent_type="general-purpose"))
-    trial.sees("subagent", pane, "PP812", words="subagent")
-    backend.script("Look around")
-    trial.rests(pane)
-
     trial.turn(pane, "Reload them", use("extensions_reload"))
     trial.sees("unknown tool", pane, "PP809", words="extensions_reload")
     command(pane, "/clear")
+    trial.rests(pane)
+
+    task = {"description": "look", "prompt": "Look around", "name": "look", "mode": "background"}
+    backend.script("Delegate it", use("task", **task, agent_type="general-purpose"))
+    backend.script("", hang())  # Some releases add words of their own to a subagent's prompt.
+    pane.ask("Delegate it")
+    trial.sees("subagent", pane, "PP812", words="subagent")
+    backend.script("")
     trial.rests(pane)
 
     backend.script("", hang())

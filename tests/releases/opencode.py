@@ -2,17 +2,10 @@
 
 from releases import stages
 from rig import DONE, hang, in_background, say, use
-from scene.other_agents import add_mcp_server, command, question
+from scene.other_agents import add_mcp_server, command, interrupt, question
 
 PACKAGE = "opencode-ai"
 OPTIONS = {}
-
-
-def _interrupt(pane):
-    pane.press("esc")
-    pane.await_text("again to interrupt")
-    pane.press("esc")
-    pane.await_text("interrupted")
 
 
 @stages(
@@ -41,7 +34,7 @@ def work_in_hand(trial):
     pane.draft("and then this")
     pane.press("enter")
     trial.sees("queue", pane, "PP811", "PP613", words="in its queue")
-    _interrupt(pane)
+    interrupt(pane)
     trial.sees("queue", pane, "PP613", words="in its queue")
 
     for kind, step in ("permission", use("bash", command="touch x")), ("question", question()):

@@ -18,11 +18,6 @@ from .wire import CallFailed
 BestHerdr = RealHerdr if herdr_binary() else StandInHerdr
 """The real Herdr where it is installed, and else its stand-in."""
 
-
-def codex_binaries():
-    return agent_binaries("codex")
-
-
 __all__ = [
     "DONE",
     "BestHerdr",

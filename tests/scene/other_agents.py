@@ -1,6 +1,7 @@
 """What several tests of OpenCode and Copilot share: steps with the real ones, and made-up looks."""
 
 import json
+import re
 import sys
 
 from paneproof.core.model import Caller, Look, Mode, Pane, Screen, Subject, Unknown
@@ -48,6 +49,15 @@ def command(pane, *parts):
         shown = "Shell" if part == "!" else part
         pane.await_screen(lambda screen, was=before, new=shown: screen.count(new) > was.count(new))
     pane.press("enter")
+
+
+def interrupt(pane):
+    """Both agents take Esc twice. Keys that come together would be read as one."""
+    pane.await_text("interrupt")
+    pane.press("esc")
+    pane.await_text("again to interrupt")
+    pane.press("esc")
+    pane.await_screen(lambda screen: not re.search("(esc|to) interrupt", screen))
 
 
 def question():

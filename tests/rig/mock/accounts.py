@@ -44,8 +44,9 @@ CLAUDE_PLANS = {
     "max": {"five_hour": 13, "seven_day": 41},
     "team": {"five_hour": 13, "seven_day": 41},
     "enterprise": {"five_hour": 2},
+    "pro": {},
 }
-"""The percentage that is used of each window of each plan."""
+"""The percentage that is used of each window of each plan. With none, the look-up gets a 429."""
 
 
 class Account(NamedTuple):

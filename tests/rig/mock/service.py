@@ -27,7 +27,8 @@ class Service(ThreadingHTTPServer):
         if path.endswith("/oauth/usage"):
             resets = (datetime.now(UTC) + timedelta(hours=2)).isoformat()
             plan = CLAUDE_PLANS[token.rpartition("-")[2]]
-            return 200, {name: {"utilization": plan[name], "resets_at": resets} for name in plan}
+            windows = {name: {"utilization": plan[name], "resets_at": resets} for name in plan}
+            return (200, windows) if windows else (429, {})
         if path.endswith("/wham/usage"):
             limits = self._orders.read()["limits"]
             time.sleep(limits["delay"])
