@@ -8,10 +8,10 @@ from paneproof import agents
 from paneproof.agents.base import Summary
 from paneproof.agents.composer import AgentScreen, Shows
 from paneproof.agents.last_words import dialog_question
-from paneproof.checks.occupant import agent_in
+from paneproof.checks.occupant import agent_in, chain
 from paneproof.checks.pane import visible_text
 from paneproof.core import rules
-from paneproof.core.model import Look, Screen, Unknown
+from paneproof.core.model import Look, Process, Role, Screen, Unknown, family
 from paneproof.core.text import quoted
 from paneproof.core.verdict import Answer, Checker, Proved, Refusal, proves
 
@@ -19,6 +19,20 @@ from paneproof.core.verdict import Answer, Checker, Proved, Refusal, proves
 def kind_in(look: Look) -> str | None:
     """The kind of the pane's agent, if it holds one that can be proved at rest."""
     return process.command.agent if (process := agent_in(look)) else None
+
+
+def shell_above(look: Look) -> Process | None:
+    """The shell that gets the terminal back when the pane's agent exits."""
+    shells = [each for each in chain(look) if each.command.role is Role.SHELL]
+    return shells[-1] if shells and kind_in(look) else None
+
+
+def job_of(look: Look) -> list[Process]:
+    """All that ends with the agent: its launchers, its helpers, and the sleeper that woke it."""
+    links, shell = chain(look), shell_above(look)
+    first = links[links.index(shell) + 1] if shell else links[0]
+    members = family(look.at_stake, [first.pid])
+    return [each for each in look.at_stake if each.pid in members]
 
 
 def own_obligations(look: Look) -> Sequence[Checker[[Look, Any]]]:

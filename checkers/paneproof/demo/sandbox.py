@@ -63,6 +63,7 @@ class Sandbox:
     hosts_dispatches = True
     ends_with_its_last_pane = False
     closes_conditionally = False
+    gives_covered_rows = False
     fault: type[MultiplexerError] = HerdrError
 
     def __init__(self, home: Path) -> None:
@@ -105,6 +106,15 @@ class Sandbox:
         for pane, _ in seen:
             self._shells.pop(pane.id).end()
         return [CloseResult.CLOSED] * len(seen)
+
+    def respawn(self, seen: Sequence[tuple[Pane, Screen, Sequence[str]]]) -> list[CloseResult]:
+        raise NotImplementedError
+
+    def badge_of(self, pane: Pane) -> dict[str, str]:
+        return {}
+
+    def name_agent(self, pane_id: str, name: str) -> bool:
+        return False
 
     def new_pane(
         self, name: str, folder: str, env: Mapping[str, str], workspace: str = ""

@@ -40,6 +40,11 @@ def is_pinned(look: Look) -> bool | Unknown:
         return Unknown(f"The pins in {folders.state('pins')} cannot be read: {error.strerror}.")
 
 
+def unsent_path(pane: Pane) -> str:
+    """Where a sleeper keeps the text that it could not give to the pane's agent."""
+    return folders.state("unsent", f"{_terminal_name(pane)}.txt")
+
+
 def _pins_of(look: Look) -> list[str]:
     try:
         names = os.listdir(folders.state("pins"))

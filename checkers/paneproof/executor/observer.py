@@ -43,7 +43,7 @@ def look_at_all(
     looks = _look(mux, wanted)
     if any(isinstance(look, Look) and isinstance(look.screen, Unknown) for look in looks):
         looks = _look(mux, wanted)  # A pane may have closed between two of the calls.
-    return [_completed(look) if in_full else look for look in looks]
+    return [completed(each) if in_full and isinstance(each, Look) else each for each in looks]
 
 
 def are_unchanged(looks: Sequence[Look]) -> list[bool]:
@@ -74,10 +74,8 @@ def _look(mux: Multiplexer, wanted: Sequence[tuple[Subject, Iterable[int]]]) -> 
     return looks
 
 
-def _completed(look: Observation) -> Observation:
+def completed(look: Look) -> Look:
     """With our notes on the pane, and with what its agent or its sleeper says of itself."""
-    if not isinstance(look, Look):
-        return look
     look = replace(look, pinned=notes.is_pinned(look), redraw=notes.redraw_of(look.pane))
     if process := sleeper_in(look):
         from paneproof.executor import sleepers  # Most panes hold none.

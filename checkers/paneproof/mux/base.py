@@ -36,6 +36,7 @@ class Multiplexer(Protocol):
     panes_per_call: int  # how many panes are worth asking about, or closing, at once
     ends_with_its_last_pane: bool
     closes_conditionally: bool  # whether `close` leaves a pane whose screen has changed
+    gives_covered_rows: bool  # whether a screen has the rows that a full-screen program hides
     fault: type[MultiplexerError]
 
     @property
@@ -66,6 +67,15 @@ class Multiplexer(Protocol):
         Only the executor may call this.
         """
 
+    def respawn(self, seen: Sequence[tuple[Pane, Screen, Sequence[str]]]) -> list[CloseResult]:
+        """As `close`, but each pane stays and runs this command instead. Only tmux can."""
+
+    def badge_of(self, pane: Pane) -> dict[str, str]:
+        """The variables that make the server take another program for this pane's agent."""
+
+    def name_agent(self, pane_id: str, name: str) -> bool:
+        """False means that the server sees no agent there yet."""
+
     def places(self) -> "dict[str, Place]":
         """Where each pane is among the others, by its id."""
 
@@ -75,7 +85,7 @@ class Multiplexer(Protocol):
         `successors` has the terminal that each closed one has come back as.
         """
 
-    # Input goes only to panes that we have just made: from `launch.driver` and `restore`.
+    # Input goes only to a pane that we have just made, or whose agent we put to sleep or wake.
 
     def new_pane(
         self, name: str, folder: str, env: Mapping[str, str], workspace: str = ""

@@ -31,6 +31,7 @@ class Herdr:
     panes_per_call = 32
     ends_with_its_last_pane = False
     closes_conditionally = False
+    gives_covered_rows = False
     fault: type[MultiplexerError] = HerdrError
 
     def __init__(
@@ -107,6 +108,17 @@ class Herdr:
         """Herdr has no conditional close."""
         replies = (self._if_found("pane.close", pane_id=pane.id) for pane, _ in seen)
         return [CloseResult.CLOSED if reply else CloseResult.GONE for reply in replies]
+
+    def respawn(self, seen: Sequence[tuple[Pane, Screen, Sequence[str]]]) -> list[CloseResult]:
+        raise HerdrError("Herdr cannot give a pane another root process.")
+
+    def badge_of(self, pane: Pane) -> dict[str, str]:
+        """Without this, `agent.prompt` refuses a pane whose foreground is not the agent itself."""
+        return {"HERDR_AGENT": pane.agent.kind} if pane.agent and pane.agent.kind else {}
+
+    def name_agent(self, pane_id: str, name: str) -> bool:
+        how = {"target": pane_id, "name": name}
+        return self._socket.call_unless("agent_not_found", "agent.rename", **how) is not None
 
     def places(self) -> "dict[str, Place]":
         from paneproof.mux import herdr_layout  # `check` need not load it.

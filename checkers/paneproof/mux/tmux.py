@@ -50,6 +50,7 @@ class Tmux:
     panes_per_call = 50
     ends_with_its_last_pane = True
     closes_conditionally = True
+    gives_covered_rows = True
     fault: type[MultiplexerError] = TmuxError
 
     def __init__(
@@ -149,20 +150,31 @@ class Tmux:
         return os.environ.get("TMUX_PANE") if is_here else None, ""
 
     def close(self, seen: Sequence[tuple[Pane, Screen]]) -> list[CloseResult]:
-        """The server tests each pane's stamp and kills the pane in one step."""
+        return self._if_unchanged([(*each, ["kill-pane", "-t", each[0].id]) for each in seen])
+
+    def respawn(self, seen: Sequence[tuple[Pane, Screen, Sequence[str]]]) -> list[CloseResult]:
+        return self._if_unchanged(
+            [(p, screen, ["respawn-pane", "-k", "-t", p.id, *argv]) for p, screen, argv in seen]
+        )
+
+    def _if_unchanged(self, seen: Sequence[tuple[Pane, Screen, list[str]]]) -> list[CloseResult]:
+        """The server tests each pane's stamp and runs its command in one step."""
         commands = []
-        for pane, screen in seen:
+        for pane, screen, command in seen:
             # The stamp was read after the look, so it must be of the very terminal that was proved.
             if screen.stamp.startswith(f"{pane.terminal_id}.{pane.root_pid}."):
                 report = ["display-message", "-p", "-t", pane.id, "#{pane_id}"]
-                kill = ["kill-pane", "-t", pane.id]
                 commands.append(
-                    _only_if(pane.id, f"#{{==:{_STAMP},{screen.stamp}}}", [report, kill])
+                    _only_if(pane.id, f"#{{==:{_STAMP},{screen.stamp}}}", [report, command])
                 )
-        killed = self._client.run_all(commands).split()
-        return [
-            CloseResult.CLOSED if pane.id in killed else CloseResult.CHANGED for pane, _ in seen
-        ]
+        done = self._client.run_all(commands).split()
+        return [CloseResult.CLOSED if pane.id in done else CloseResult.CHANGED for pane, *_ in seen]
+
+    def badge_of(self, pane: Pane) -> dict[str, str]:
+        return {}
+
+    def name_agent(self, pane_id: str, name: str) -> bool:
+        return False
 
     def places(self) -> "dict[str, Place]":
         from paneproof.mux import tmux_layout  # `check` need not load it.
@@ -187,7 +199,14 @@ class Tmux:
         return made.strip().rpartition(".")[2], made.strip()
 
     def send_text(self, pane_id: str, text: str, *, typed: bool) -> None:
-        self._client.run(["send-keys", "-t", pane_id, "-l", "--", text])
+        """Keys would go to copy mode, or to every synchronized pane. A buffer never does."""
+        buffer = ["-b", f"paneproof-{os.urandom(8).hex()}"]
+        send = ["paste-buffer", "-dr" if typed else "-dpr", *buffer, "-t", pane_id]
+        if typed:
+            keys = ["send-keys", "-t", pane_id, "-H", *text.encode().hex(" ").split()]
+            send = _only_if(pane_id, "#{||:#{pane_in_mode},#{pane_synchronized}}", [send])
+            send.append(f"{shlex.join(keys)} ; {shlex.join(['delete-buffer', *buffer])}")
+        self._client.run(["load-buffer", *buffer, "-"], send, stdin=text.encode())
 
     def send_keys(self, pane_id: str, keys: Sequence[str]) -> None:
         self._client.run(["send-keys", "-t", pane_id, *(_KEYS[key] for key in keys)])

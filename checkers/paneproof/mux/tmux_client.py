@@ -37,7 +37,7 @@ class TmuxClient:
             size += length
         return "".join([*printed, self.run(*call) if call else ""])
 
-    def run(self, *commands: Sequence[str]) -> str:
+    def run(self, *commands: Sequence[str], stdin: bytes = b"") -> str:
         name = commands[-1][0]
         if name == "new-session":  # It starts a server if there is none, which needs the folder.
             os.makedirs(os.path.dirname(self.socket), 0o700, exist_ok=True)
@@ -48,7 +48,7 @@ class TmuxClient:
             # Without -u, tmux prints "_" for each character that the locale lacks.
             done = subprocess.run(
                 ["tmux", "-u", "-S", self.socket, *words],
-                stdin=subprocess.DEVNULL,
+                input=stdin,
                 capture_output=True,
                 timeout=DEADLINE,
                 check=False,

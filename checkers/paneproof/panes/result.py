@@ -1,5 +1,6 @@
 """What `check`, `sleep`, `wake`, `close` and `sweep` say of one pane."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from enum import StrEnum
@@ -8,13 +9,14 @@ from typing import NamedTuple
 import psutil
 
 from paneproof import agents
-from paneproof.checks.agent import kind_in, summary_of
+from paneproof.checks.agent import job_of, kind_in, summary_of
 from paneproof.checks.occupant import occupant_name
 from paneproof.checks.terms import idle_seconds
 from paneproof.core import rules
 from paneproof.core.errors import PaneproofError, Refused
-from paneproof.core.model import Json, Look, Observation, Sleeper, family
+from paneproof.core.model import Json, Look, Observation, Sleeper
 from paneproof.core.verdict import Refusal
+from paneproof.executor import notes
 
 RECEIPT_LENGTH = 10  # A receipt's id is the start of its archive's name.
 _ONLY_IF_SET = ("error", "receipt", "notices")
@@ -78,6 +80,9 @@ class PaneResult(NamedTuple):
             scrollback_cut=look.is_cut,
             terminal_id=look.pane.terminal_id,
         )
+        if os.path.exists(path := notes.unsent_path(look.pane)):
+            notice = f"Text that its agent never got is kept in {path}. Delete that when done."
+            seen = seen._replace(notices=(notice,))
         if isinstance(sleeper := look.sleeper, Sleeper):
             seen = seen._replace(occupant=sleeper.agent, receipt=sleeper.receipt, was_asleep=True)
             seen = seen._replace(memory_bytes=sleeper.memory)
@@ -120,8 +125,5 @@ def _worth_saying(refusals: Sequence[Refusal]) -> tuple[Refusal, ...]:
 
 def _memory(look: Look, action: str) -> int:
     """A sleep leaves the pane's shells and their helpers."""
-    ending = look.at_stake
-    if action == "sleep" and look.agent_process:
-        job = family(ending, (each.pid for each in look.foreground))
-        ending = tuple(each for each in ending if each.pid in job)
+    ending = job_of(look) if action == "sleep" and kind_in(look) else look.at_stake
     return sum(each.memory for each in ending)
