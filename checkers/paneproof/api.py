@@ -5,6 +5,7 @@ A pane is named by its id (`%3`, `w1:p2`), its place (`app:3.0`) or any name tha
 
 from collections.abc import Callable, Sequence
 from datetime import timedelta
+from typing import TYPE_CHECKING
 
 from paneproof.core.model import Json
 from paneproof.dispatch.context import Context
@@ -13,6 +14,9 @@ from paneproof.panes.jobs import Jobs, set_pin
 from paneproof.panes.judge import CLOSING, Dispatcher, Goal, OnProgress
 from paneproof.panes.result import PaneResult
 from paneproof.panes.targets import Targets
+
+if TYPE_CHECKING:
+    from paneproof.panes.closed import Receipt
 
 
 def check(panes: Targets | None = None, context: Context | None = None) -> list[PaneResult]:
@@ -72,7 +76,7 @@ def unpin(pane_id: str | None = None, context: Context | None = None) -> Json:
     return set_pin(context or Context(), pane_id, False)
 
 
-def scrollback(receipt: str, context: Context | None = None) -> str:
+def scrollback(receipt: "str | Receipt", context: Context | None = None) -> str:
     """All that a closed pane showed, without its styles. A recovery's receipt will do too."""
     from paneproof.dispatch.foreman.paths import our_folder
     from paneproof.panes import closed

@@ -1,5 +1,6 @@
 """What an agent's folder must offer: to recognise it, to read its facts and to prove it at rest."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeVar
 
@@ -24,6 +25,11 @@ class Agent(NamedTuple):
     is_provable: bool
 
 
+def release_numbers(version: str) -> list[int]:
+    """For comparing releases. A pre-release, such as 1.2.0-alpha.3, counts as 1.2.0."""
+    return [int(number) for number in re.findall(r"\d{1,9}", version.partition("-")[0])]
+
+
 class Damaged(OSError):
     """An agent's record cannot be read, or has a shape that we do not know."""
 
@@ -36,7 +42,7 @@ class Topic(NamedTuple):
 
 
 class Reader(Protocol[F_co]):
-    """Reads an agent's own files, and decides nothing. Raises `OSError` or `psutil.Error`."""
+    """Reads an agent's own files, and decides nothing. Raises `OSError`."""
 
     def release(self, process: Process) -> Release: ...
 

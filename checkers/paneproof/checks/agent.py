@@ -1,19 +1,19 @@
 """What must be proved of every agent. Its own folder adds the obligations on its facts."""
 
-import re
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from paneproof import agents
-from paneproof.agents.base import Summary
-from paneproof.agents.composer import AgentScreen, Shows
-from paneproof.agents.last_words import dialog_question
+from paneproof.agents.base import Summary, release_numbers
 from paneproof.checks.occupant import agent_in, chain
 from paneproof.checks.pane import visible_text
 from paneproof.core import rules
 from paneproof.core.model import Look, Process, Role, Screen, Unknown, family
 from paneproof.core.text import quoted
 from paneproof.core.verdict import Answer, Checker, Proved, Refusal, proves
+
+if TYPE_CHECKING:  # A pane with no agent loads nothing that reads an agent's screen.
+    from paneproof.agents.composer import AgentScreen
 
 
 def kind_in(look: Look) -> str | None:
@@ -60,17 +60,12 @@ def release_shows_its_work(look: Look) -> Answer:
         return Refusal(rules.RECORDS_UNREADABLE, look.release.reason)
     version, floor = look.release.version, agents.prover(kind).floor
     named = f"{agents.get(kind).title} {version}"
-    if _numbers(version) < _numbers(floor):
+    if release_numbers(version) < release_numbers(floor):
         return Refusal(rules.RELEASE_TOO_OLD, f"{named} is too old: the oldest known is {floor}.")
     if missing := look.release.missing_wordings:
         words = ", ".join(map(quoted, missing))
         return Refusal(rules.RELEASE_REWORDED, f"{named} no longer says {words}.")
     return Proved(version=version)
-
-
-def _numbers(version: str) -> list[int]:
-    """A pre-release, such as 1.2.0-alpha.3, counts as the release that it leads to."""
-    return [int(number) for number in re.findall(r"\d{1,9}", version.partition("-")[0])]
 
 
 @proves("An agent's own records were read", since=3)
@@ -101,8 +96,10 @@ def composer_is_empty(look: Look) -> Answer:
     return Proved()
 
 
-def composer_refusal(screen: AgentScreen, pane_id: str) -> Refusal | None:
+def composer_refusal(screen: "AgentScreen", pane_id: str) -> Refusal | None:
     """Refuse anything but the empty composer of an agent that has started."""
+    from paneproof.agents.composer import Shows
+
     shown = f"Pane {pane_id} shows {screen.shows.value}."
     if screen.shows is Shows.DIALOG:
         return dialog_refusal(screen, pane_id)
@@ -113,7 +110,9 @@ def composer_refusal(screen: AgentScreen, pane_id: str) -> Refusal | None:
     return None if screen.shows is Shows.EMPTY else Refusal(rules.COMPOSER_HIDDEN, shown)
 
 
-def dialog_refusal(screen: AgentScreen, pane_id: str) -> Refusal:
+def dialog_refusal(screen: "AgentScreen", pane_id: str) -> Refusal:
+    from paneproof.agents.last_words import dialog_question
+
     asked = f": {question}" if (question := dialog_question(screen.text)) else ""
     return Refusal(rules.DIALOG_OPEN, f"Pane {pane_id} shows a dialog{asked}.")
 

@@ -1,6 +1,6 @@
 """The two ways in which a job ends badly: a refusal of the evidence, or a fault on the way."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
 
@@ -49,15 +49,6 @@ class Refused(PaneproofError):
             " ".join(refusal.message for refusal in self.refusals),
             refusals=[refusal.as_json() for refusal in self.refusals],
         )
-
-    def rewrite_help(self, rewrite: Callable[[str], str]) -> None:
-        """For a caller that knows a better way out than the rules do."""
-        self.verdicts = [
-            each.with_help(rewrite(each.rule.help)) if isinstance(each, Refusal) else each
-            for each in self.verdicts
-        ]
-        self.refusals = refusals_in(self.verdicts)
-        self.details["refusals"] = [refusal.as_json() for refusal in self.refusals]
 
 
 class MultiplexerError(PaneproofError):

@@ -64,8 +64,6 @@ class Command(Struct, frozen=True, omit_defaults=True):
     sha256: str
     role: Role = Role.OTHER
     agent: str | None = None  # the kind of agent, for an agent or its daemon
-    options: tuple[str, ...] = ()  # an agent's options that can hold no secret and no prompt
-    dropped: tuple[str, ...] = ()  # the names of its other options
 
 
 class Stream(StrEnum):

@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
-import psutil
 from msgspec.structs import replace
 
 from paneproof import agents
@@ -92,7 +91,7 @@ def completed(look: Look) -> Look:
 def _read(read: Callable[[], T], what: str) -> T | Unknown:
     try:
         return read()
-    except (OSError, psutil.Error) as error:
+    except OSError as error:
         return Unknown(f"{what} cannot be read: {error}.")
     except (ValueError, LookupError, TypeError, OverflowError):  # Its message could quote a prompt.
         return Unknown(f"{what} cannot be read: a value has a shape that we do not know.")

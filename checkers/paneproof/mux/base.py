@@ -87,15 +87,6 @@ class Multiplexer(Protocol):
 
     # Input goes only to a pane that we have just made, or whose agent we put to sleep or wake.
 
-    def new_pane(
-        self, name: str, folder: str, env: Mapping[str, str], workspace: str = ""
-    ) -> tuple[str, str]:
-        """Open a shell out of view, and return its pane id and terminal id.
-
-        `workspace` is where an earlier pane was. Raises `PaneUncertain` if the pane may have been
-        made although the call failed.
-        """
-
     def send_text(self, pane_id: str, text: str, *, typed: bool) -> None:
         """Paste the text, or type it."""
 
@@ -104,6 +95,12 @@ class Multiplexer(Protocol):
 
 class AgentHost(Multiplexer, Protocol):
     """A multiplexer in which `apply` and `measure` can start agents by name."""
+
+    def new_pane(self, name: str, folder: str, env: Mapping[str, str]) -> tuple[str, str]:
+        """Open a shell out of view, and return its pane id and terminal id.
+
+        Raises `PaneUncertain` if the pane may have been made although the call failed.
+        """
 
     def pane_named(self, name: str) -> str | None:
         """The id of a pane whose name ends in `name`."""

@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
-import psutil
 from msgspec import to_builtins
 from msgspec.structs import replace
 
@@ -130,9 +129,7 @@ class Herdr:
 
         return herdr_layout.reopen(self._socket, self._snapshot(), place, folder, successors)
 
-    def new_pane(
-        self, name: str, folder: str, env: Mapping[str, str], workspace: str = ""
-    ) -> tuple[str, str]:
+    def new_pane(self, name: str, folder: str, env: Mapping[str, str]) -> tuple[str, str]:
         self._socket.call("ping")  # If Herdr is down, it is certain that no pane was made.
         how = {"cwd": folder, "label": name, "focus": False, "env": dict(env)}
         try:
@@ -213,6 +210,8 @@ def _with_clients(pane: Pane, around: Snapshot) -> Pane:
 
     The API tells of neither, so the server's process is asked. It is the parent of each pane's.
     """
+    import psutil  # It is slow to load.
+
     if pane.root_pid is None:
         return pane
     try:

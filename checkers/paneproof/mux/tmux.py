@@ -186,18 +186,6 @@ class Tmux:
 
         return tmux_layout.reopen(self._client, place, folder, successors)
 
-    def new_pane(
-        self, name: str, folder: str, env: Mapping[str, str], workspace: str = ""
-    ) -> tuple[str, str]:
-        how = ["-d", "-P", "-F", _TERMINAL, "-n", _unexpanded(name), "-c", _unexpanded(folder)]
-        how += [word for pair in env.items() for word in ("-e", "=".join(pair))]
-        if session := self._session_named(workspace):
-            made = self._client.run(["new-window", "-t", f"{session}:", *how])
-        else:
-            named = ["-s", _unexpanded(workspace)] if workspace else []
-            made = self._client.run(["new-session", *named, *how])
-        return made.strip().rpartition(".")[2], made.strip()
-
     def send_text(self, pane_id: str, text: str, *, typed: bool) -> None:
         """Keys would go to copy mode, or to every synchronized pane. A buffer never does."""
         buffer = ["-b", f"paneproof-{os.urandom(8).hex()}"]
@@ -217,16 +205,6 @@ class Tmux:
         server, roots = int(listed[0]), set(map(int, listed[1::2]))
         others = processes.children(server) - roots - set(processes.lineage())
         return bool(terminals.foreground_groups(sorted(others)))
-
-    def _session_named(self, name: str) -> str | None:
-        try:
-            listed = self._client.run(["list-sessions", "-F", "#{session_id} #{session_name}"])
-        except TmuxError as error:
-            if error.down:
-                return None
-            raise
-        rows = (row.partition(" ") for row in listed.split("\n"))
-        return next((session for session, _, called in rows if called == name and session), None)
 
     def _row(self, fields: str) -> str:
         return f"row{self._divider}{fields}"
@@ -286,8 +264,3 @@ def _checked(ids: Sequence[str]) -> list[str]:
 
 def _only_if(pane_id: str, condition: str, commands: list[list[str]]) -> list[str]:
     return ["if-shell", "-F", "-t", pane_id, condition, " ; ".join(map(shlex.join, commands))]
-
-
-def _unexpanded(text: str) -> str:
-    """tmux expands formats in a name and in a folder, and a format can run a shell command."""
-    return text.replace("#", "##")

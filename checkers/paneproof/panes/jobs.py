@@ -45,7 +45,7 @@ class Jobs:
         on_progress: OnProgress,
     ) -> list[PaneResult]:
         """A dead pane is closed, whatever the goal. `confirm` is shown a dry run first."""
-        seconds, plan = _seconds(idle), Plan()
+        seconds, plan = seconds_of(idle, "idle time"), Plan()
         found, faults = self._find(named)
         for mux, ids in found.items():
             may_keep_dead = goal is not CLOSING and mux.ends_with_its_last_pane
@@ -94,12 +94,13 @@ def _act(plan: Plan, on_progress: OnProgress) -> list[PaneResult]:
         return [result for judge, meant in plan for result in judge.act(meant, on_progress)]
 
 
-def _seconds(idle: str | float | timedelta) -> float:
-    if isinstance(idle, timedelta):
-        idle = idle.total_seconds()
-    seconds = seconds_in(idle) if isinstance(idle, str) else idle
+def seconds_of(length: str | float | timedelta, what: str) -> float:
+    """Raises unless it is a length of time. `what` names it in the error."""
+    if isinstance(length, timedelta):
+        length = length.total_seconds()
+    seconds = seconds_in(length) if isinstance(length, str) else length
     if seconds is None or not 0 <= seconds < float("inf"):
-        message = f"The idle time is {quoted(idle)}, not a length such as 0, 90m, 1h30m or 3d."
+        message = f"The {what} is {quoted(length)}, not a length such as 0, 90m, 1h30m or 3d."
         raise PaneproofError("usage_error", message)
     return seconds
 
