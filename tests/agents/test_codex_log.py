@@ -65,7 +65,8 @@ def test_a_turn_is_open_until_its_end_is_logged(written, lines, is_open):
         ([script(running(2)), END, START, ABORT, START], 1),
         ([script(running(2)), END, START, wait(2, "Script terminated\n")], 0),
         ([script(running(2)), script("aborted by user after 0.9s"), ABORT, START], 0),
-        ([script(COMPLETED + running(2)), script("exec pragma must be valid JSON"), script()], 0),
+        ([script(COMPLETED + running(2)), script("exec pragma must be valid JSON")], 0),
+        ([script(), ABORT, START, line("response_item", type="a_call_output", output="")], 0),
     ],
 )
 def test_a_script_runs_until_the_model_hears_of_its_end(written, lines, count):
@@ -76,6 +77,8 @@ def test_a_script_runs_until_the_model_hears_of_its_end(written, lines, count):
 def test_a_result_in_a_new_shape_is_noted_by_its_tool(written):
     path = written(script('{"status": "running"}'), wait(2, "Cell 2 goes on"), call("a", "any"))
     assert log.read(path, 0).calls.unknown_results == ("exec", "wait")
+    assert log.read(written(START, script()), 0).calls.unknown_results == ()
+    assert log.read(written(START, script(), END), 0).calls.unknown_results == ("exec",)
 
 
 @pytest.mark.parametrize(

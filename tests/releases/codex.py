@@ -116,6 +116,7 @@ def in_its_own_process(trial):
     trial.rests(pane)
     [closed] = json.loads(run("close", pane.id).stdout)
     if "receipt" in closed:
+        trial.desk.may_type = True
         pane = Pane(trial.server, run("restore", closed["receipt"]).result["pane_id"])
         pane.await_composer("codex")
         after = trial.turn(pane, "Go on")

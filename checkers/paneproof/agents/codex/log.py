@@ -85,7 +85,6 @@ class _Part(Struct):
 
 
 class _Output(Struct):
-    call_id: str
     output: str | list[_Part]
 
 
@@ -194,17 +193,19 @@ def _calls(path: str, since: float) -> Calls:
 def _answered(path: str, since: float) -> Iterator[tuple[_Entry, str, bool]]:
     """Each call from the last on, with its result, and whether its turn was interrupted."""
     results: dict[str | None, str] = {}  # those whose calls are still to come, by the call's id
-    was_interrupted = False
+    ending = None
     for entry in takewhile(lambda each: each.at >= since, _backwards(path)):
         if entry.kind in _TURN_ENDS:
-            was_interrupted = entry.kind == "turn_aborted"
+            ending = entry.kind
         elif entry.kind.endswith("_call_output"):
             # A script's notices are further results of its call.
             if not _RESULT.match(results.get(entry.call, "")):
                 results[entry.call] = _text(entry.read(_Output).output)
         elif entry.is_call:
-            # One that has no result belongs to an open turn, or was never run.
-            yield entry, results.pop(entry.call, "aborted"), was_interrupted
+            # A script has a result by the time that its turn is complete.
+            is_due = (entry.kind, ending) == ("custom_tool_call", "task_complete")
+            result = results.pop(entry.call, "" if is_due else "aborted")
+            yield entry, result, ending == "turn_aborted"
 
 
 def _tool(entry: _Entry) -> str:

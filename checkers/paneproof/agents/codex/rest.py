@@ -208,7 +208,7 @@ def _helpers(look: Look, facts: CodexFacts) -> frozenset[int]:
 
 PROVER = Prover(
     CodexFacts,
-    floor="0.162.0",
+    floor="0.161.0",
     composer=COMPOSER,
     obligations=(
         codex_is_local,
