@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 from harness import (
-    OURS,
+    SLEEP,
     SWEEP,
     bare_closes,
     cost,
@@ -16,7 +16,6 @@ from harness import (
     growth,
     real_herdr,
     row,
-    side_by_side,
 )
 
 from rig import DONE
@@ -74,7 +73,10 @@ def finished_claudes(server, count):
 
 def reaping(server, program):
     panes = finished_claudes(server, 8)
-    seconds = cost(server, SWEEP if program is OURS else program).seconds
+    seconds = cost(server, program).seconds
+    if program is SLEEP:
+        assert [verdicts(server)[pane.id]["was_asleep"] for pane in panes] == [True] * 8
+        cost(server, SWEEP)
     assert not any(pane.is_open for pane in panes)
     return seconds
 
@@ -95,10 +97,12 @@ def run():
     with desk("claude") as server:
         configure_attic(server)
         server.open()  # Neither program closes the focused pane.
-        timed = side_by_side(lambda program: reaping(server, program), 9, ATTIC)
-        yield row("`sweep` of 8 finished Claudes, against `attic reap`", *timed, "1x")
-        bare = [bare_closes(server, finished_claudes(server, 8)) for _ in range(5)]
+        turns = [[reaping(server, each) for each in (SLEEP, SWEEP, ATTIC)] for _ in range(5)]
+        asleep, closed, attic = zip(*turns, strict=True)
+        yield row("`sweep` of 8 finished Claudes, against `attic reap`", asleep, attic, "1x")
+        yield row("`sweep --close` of the same", closed, attic, "1x")
+        bare = [bare_closes(server, finished_claudes(server, 8)) for _ in range(3)]
         yield floor("Herdr's 8 closes alone", bare)
         for size in (20, 200):
             costs = [long_conversation(server, size) for _ in range(3)]
-            yield growth(f"`sweep` of one Claude with {size} MB of conversation", costs)
+            yield growth(f"`sweep --close` of one Claude with {size} MB of conversation", costs)

@@ -20,7 +20,8 @@ sys.path.append(str(HERE.parent / "tests"))
 import rig  # noqa: E402
 
 OURS = [str(Path(sys.executable).with_name("paneproof"))]
-SWEEP = [*OURS, "sweep", "--idle", "0s", "--yes"]
+SLEEP = [*OURS, "sweep", "--idle", "0", "--yes"]
+SWEEP = [*SLEEP, "--close"]
 BASELINE = [sys.executable, str(HERE / "baseline.py")]
 
 # A child inherits its parent's peak memory, so a small parent stands between.
