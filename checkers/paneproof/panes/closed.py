@@ -19,8 +19,7 @@ from paneproof.executor.archive import ARCHIVE_NAME, Revealed, revealed_path
 from paneproof.host import documents, files, processes
 from paneproof.host.folders import closed_folder
 from paneproof.panes import receipts
-from paneproof.panes.receipts import RESTORED, Entry, beside, read_small
-from paneproof.panes.result import RECEIPT_LENGTH
+from paneproof.panes.receipts import RESTORED, Entry, beside, id_of, read_small
 from paneproof.screen.escapes import without_escapes
 
 _SHORTEST_ID = 4
@@ -69,11 +68,10 @@ class Ledger:
         self._unreadable: list[Receipt] = []
         left = {each.path for each in receipts.leftovers()}
         for path in sorted(set(receipts.archives()) - left):
-            receipt = os.path.basename(path)[:RECEIPT_LENGTH]
             try:
-                self.entries[receipt] = receipts.read_entry(path)
+                self.entries[id_of(path)] = receipts.read_entry(path)
             except PaneproofError as error:
-                self._unreadable.append(Receipt(receipt, error=error.message))
+                self._unreadable.append(Receipt(id_of(path), error=error.message))
         self._never_restored = set(receipts.archives(without=RESTORED))
         self._subjects: dict[Conversation, str | None] = {}
         self._held: dict[Conversation, bool] = {}
@@ -208,7 +206,7 @@ def find(wanted: str | Receipt, more_folders: Sequence[str] = (), *, by_word: bo
     }
     if len(paths) == 1:
         return paths.popitem()[1]
-    found = [Receipt(name[:RECEIPT_LENGTH]) for name in sorted(paths)]
+    found = [Receipt(id_of(name)) for name in sorted(paths)]
     if by_word and not found and len(found := (ledger := Ledger()).search(word)) == 1:
         return ledger.entries[found[0].receipt].path
     if not found:
@@ -276,7 +274,7 @@ def forget(
             age = datetime.now(UTC) - each.time
             if age.total_seconds() >= seconds and each not in ledger.asleep:
                 paths.add(each.path)
-        ids = {os.path.basename(path)[:RECEIPT_LENGTH] for path in paths}
+        ids = set(map(id_of, paths))
         forgotten = [each for each in ledger.listed() if each.receipt in ids]
         if not dry_run:
             try:

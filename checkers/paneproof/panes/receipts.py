@@ -76,7 +76,7 @@ class Entry(NamedTuple):
 
     @property
     def id(self) -> str:
-        return os.path.basename(self.path)[:RECEIPT_LENGTH]
+        return id_of(self.path)
 
     @property
     def time(self) -> datetime:
@@ -98,6 +98,10 @@ class Entry(NamedTuple):
         if not (revealed and (named := revealed.conversation)):
             return known
         return (next((each for each in known if each.id == named), Conversation(named, None)),)
+
+
+def id_of(archive: str) -> str:
+    return os.path.basename(archive)[:RECEIPT_LENGTH]
 
 
 def time_of(at: str) -> datetime:
@@ -314,7 +318,7 @@ def _resume_of(look: Look, kind: str, folder: str) -> tuple[Resume, dict[str, st
 def _as_it_fell_asleep(way: WayBack, sleeper: Sleeper) -> tuple[WayBack, dict[str, str]]:
     """A sleeping pane's close gets its own way back, so that either receipt can be forgotten."""
     for path in archives():
-        if os.path.basename(path).startswith(sleeper.receipt):
+        if id_of(path) == sleeper.receipt:
             slept = read_entry(path)
             if resume := slept.way.resume:
                 resume = replace(resume, conversations=slept.conversations)

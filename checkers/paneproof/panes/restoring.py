@@ -28,7 +28,7 @@ from paneproof.executor.new_pane import NewPane
 from paneproof.host import writer
 from paneproof.panes.closed import Ledger, Receipt, Successor, find, load_archive, readable
 from paneproof.panes.judge import CLOSING, Judge
-from paneproof.panes.receipts import RESTORED, Entry, beside, one_closer, read_entry
+from paneproof.panes.receipts import RESTORED, Entry, beside, id_of, one_closer, read_entry
 from paneproof.panes.result import PaneVerdict
 from paneproof.panes.way_back import LaunchOfVersion2, Resume
 
@@ -79,7 +79,8 @@ def restore_many(
 
     One pane's failure does not stop the rest.
     """
-    return _restore(receipts, context, (), None)
+    wanted = [receipts] if isinstance(receipts, str | Receipt) else receipts
+    return _restore(wanted, context, (), None)
 
 
 def _restore(
@@ -95,18 +96,22 @@ def _restore(
             if not (last := ledger.last()):
                 raise PaneproofError("usage_error", "No pane has been closed yet.")
             wanted = [each for each in last if each.state == "closed"]
-        batch, paths = _Batch(desk, ledger), dict.fromkeys(map(find, wanted))
-        entries = [read_entry(path, load_archive(path)) for path in paths]
-        returns = [_Return(batch, each, arguments, folder) for each in entries]
+        batch, returns, results = _Batch(desk, ledger), {}, {}
+        for path in (paths := dict.fromkeys(map(find, wanted))):
+            try:
+                entry = read_entry(path, load_archive(path))
+                returns[path] = _Return(batch, entry, arguments, folder)
+            except PaneproofError as error:
+                results[path] = Restored(id_of(path), "", "", "", error=error)
         # Each step is taken for all before the next, so that the shells and agents start together.
         for step in (_Return.prepare, _Return.open_pane, _Return.start, _Return.confirm):
-            for each in sorted(returns, key=_Return.order):
+            for each in sorted(returns.values(), key=_Return.order):
                 try:
                     if not each.result.error:
                         step(each)
                 except PaneproofError as error:
                     each.fail(error)
-    return [each.result for each in returns]
+    return [results.get(path) or returns[path].result for path in paths]
 
 
 class _Batch:
