@@ -64,6 +64,8 @@ def test_a_deny_list_folders_and_clear_variables_come_back_by_themselves(stage, 
     (project / "mcp.json").write_text('{"mcpServers": {}}')
     with editing(desk.server.home / ".claude/settings.json") as settings:
         settings["skipDangerousModePermissionPrompt"] = True
+    with editing(desk.server.home / ".claude.json") as config:
+        config["projects"][str(other)] = {"hasTrustDialogAccepted": True}
     (program := other / "claude").symlink_to(CLAUDE)
     options = "--dangerously-skip-permissions --disallowedTools Bash Write --mcp-config mcp.json"
     variables = "AWS_PROFILE=audit VIRTUAL_ENV=/srv/venv PATH=/srv/venv/bin:$PATH"
