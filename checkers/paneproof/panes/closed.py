@@ -14,11 +14,12 @@ import msgspec
 from paneproof import agents
 from paneproof.core.errors import PaneproofError, Refused
 from paneproof.core.model import Conversation, Json, Root
-from paneproof.core.text import quoted, seconds_in
+from paneproof.core.text import quoted
 from paneproof.executor.archive import ARCHIVE_NAME, Revealed, revealed_path
 from paneproof.host import documents, files, processes
 from paneproof.host.folders import closed_folder
 from paneproof.panes import receipts
+from paneproof.panes.jobs import seconds_of
 from paneproof.panes.receipts import RESTORED, Entry, beside, id_of, read_small
 from paneproof.screen.escapes import without_escapes
 
@@ -261,7 +262,7 @@ def forget(
     A live sleeper's receipt stays, and so does a conversation's copy that another one needs.
     """
     named = [wanted] if isinstance(wanted, str | Receipt) else wanted
-    seconds = inf if older_than is None else _seconds(older_than)
+    seconds = inf if older_than is None else seconds_of(older_than, "age")
     with receipts.one_closer():
         ledger = Ledger()
         paths = {find(each, by_word=False) for each in named}
@@ -283,13 +284,3 @@ def forget(
                 message = f"{error.filename} cannot be removed: {error.strerror}."
                 raise PaneproofError("state_error", message) from None
     return forgotten
-
-
-def _seconds(age: str | float | timedelta) -> float:
-    if isinstance(age, timedelta):
-        age = age.total_seconds()
-    seconds = seconds_in(age) if isinstance(age, str) else age
-    if seconds is None or not seconds >= 0:
-        message = f"The age is {quoted(age)}, not a length such as 0, 12h or 30d."
-        raise PaneproofError("usage_error", message)
-    return seconds
