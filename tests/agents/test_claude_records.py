@@ -284,6 +284,13 @@ def test_after_a_menu_the_screen_must_end_as_the_log_does(claude, above, codes):
     assert claude.codes() == codes
 
 
+def test_a_menu_is_no_rewind_where_there_is_no_turn_to_take_back(claude):
+    claude.describe(statusUpdatedAt=ENDED + 3000)
+    for rows in (commanded("/clear"), [prompt(), reply(), row("system", subtype="compact_boundary")]):
+        claude.converse(rows)
+        assert claude.codes() == []
+
+
 def test_a_prompt_that_was_taken_back_would_return_with_a_resume(claude):
     claude.converse(prompt(), reply(), prompt("Drop the table"))
     claude.show(above="❯ Fix it\n● All done.")

@@ -1,5 +1,7 @@
 """Probes of Claude Code: its real usage view on each plan, and what counts as use."""
 
+import re
+
 import pytest
 
 from rig import DONE, BestHerdr
@@ -41,6 +43,15 @@ def test_an_api_key_has_no_limits_and_is_not_waited_for(stage):
     reading = lab.reading("--marker-timeout", "3600000")
     assert "no limits to read" in reading["error"]["message"]
     assert lab.sent == ["/usage", "enter", "esc"]
+    lab.assert_nothing_left()
+
+
+@real
+def test_a_usage_page_that_is_rate_limited_is_quoted(stage):
+    lab = stage(BestHerdr, claude=CLAUDE, sign_in="pro")
+    lab.configure(entry("claude"))
+    message = lab.reading("--marker-timeout", "3600000")["error"]["message"]
+    assert re.search("rate limited until|temporarily limiting requests", message), message
     lab.assert_nothing_left()
 
 

@@ -1,11 +1,15 @@
 """Reads an agent's screen: its composer, and whatever covers it."""
 
 import re
+from contextlib import suppress
 from enum import Enum
+from functools import lru_cache
 from typing import NamedTuple
 
 from msgspec import Struct
 
+from paneproof.core.model import Look, Screen
+from paneproof.screen.escapes import UnknownEscape
 from paneproof.screen.flat import flat
 from paneproof.screen.styles import FRAME, Row, styled_rows
 
@@ -76,6 +80,13 @@ class Composer:
     def shows_work(self, screen: AgentScreen) -> bool:
         """Whether there is a sign of work around the composer."""
         raise NotImplementedError
+
+    def shown_in(self, look: Look) -> AgentScreen:
+        """A screen that cannot be read shows nothing. An obligation of every agent's refuses it."""
+        with suppress(UnknownEscape):
+            if isinstance(look.screen, Screen):
+                return _read_once(self, look.screen.text)
+        return AgentScreen(Shows.NOTHING, "")
 
     def read(self, screen: str, markers: Markers | None = None) -> AgentScreen:
         """Raises `UnknownEscape`."""
@@ -156,6 +167,11 @@ class Composer:
     def hides_a_draft(self, above: tuple[str, ...], footer: str) -> bool:
         """Whether the rows around an empty composer tell of text that is kept out of sight."""
         return False
+
+
+@lru_cache(maxsize=1)  # Many obligations read the same screen, one after another.
+def _read_once(composer: Composer, screen: str) -> AgentScreen:
+    return composer.read(screen)
 
 
 def _draft(parts: list[Row], markers: Markers) -> str:

@@ -3,8 +3,7 @@
 import re
 
 from paneproof.agents.composer import AgentScreen, Composer, Markers, Shows
-from paneproof.core.model import Look, Screen
-from paneproof.screen.escapes import UnknownEscape
+from paneproof.core.model import Look
 from paneproof.screen.styles import Row
 
 # The footer's words for each value of --permission-mode.
@@ -61,11 +60,8 @@ COMPOSER = _Composer()
 
 def screen_of(look: Look) -> AgentScreen | None:
     """None if the screen cannot be read, or shows no composer."""
-    try:
-        screen = COMPOSER.read(look.screen.text) if isinstance(look.screen, Screen) else None
-    except UnknownEscape:
-        return None
-    return screen if screen and screen.shows in (Shows.EMPTY, Shows.DRAFT) else None
+    screen = COMPOSER.shown_in(look)
+    return screen if screen.shows in (Shows.EMPTY, Shows.DRAFT) else None
 
 
 # Only the composer and the footer count as signs, since a reply above them can hold any words.
@@ -101,6 +97,8 @@ def ends_in(look: Look, prompt: str, reply: str) -> bool:
     echoes = [i for i, row in enumerate(above) if re.match(r"❯ (?!/)", row)]
     # The address of a link is not drawn.
     end = _letters(re.sub(r"\]\(\S*\)", "", reply))[-_COMPARED:]
+    if not prompt:  # The conversation was cleared or compacted since.
+        return end in _letters("".join(above))
     if not echoes:  # A long reply has pushed the prompt out of view.
         return bool(end) and end in _letters("".join(above))
     start = _letters(above[echoes[-1]])[:_COMPARED]

@@ -30,6 +30,8 @@ _WAKE_UP = ""  # the key of the one wake-up among the schedules, whose ids are n
 _MAX_TOOLS = 1000
 _TOPIC_LENGTH = 200  # characters
 _ABSENT = Raw()
+_EFFORT = "(low|medium|high|xhigh|max)"
+_EFFORT_CHOSEN = rf"Set effort level to {_EFFORT}\b|Set model to .*`{_EFFORT}` effort"
 
 
 class _Row(Struct, rename="camel"):
@@ -140,7 +142,7 @@ class Reading(NamedTuple):
     """A log's facts, and the words that it ends in. Those must go into no archive."""
 
     log: Log
-    last_prompt: str
+    last_prompt: str  # empty if there has been none since the conversation was compacted
     last_reply: str  # empty if there has been none since that prompt
 
 
@@ -177,7 +179,8 @@ class _Replay:
         self._named: set[str] = set()  # the tools that Claude itself lists as used
         self._called_earlier: set[str] = set()
         self._first_mcp_call_at: float | None = None
-        self._choices, self._command = Choices(), ""
+        self._choices = Choices()
+        self._typed_model: str | None = None
         self._prompt = self._reply = ""
 
     @property
@@ -231,6 +234,8 @@ class _Replay:
         if row.subtype == "turn_duration":
             self._is_mid_turn = False
             self._awaits = bool(row.pending_background_agent_count or row.pending_workflow_count)
+        elif row.subtype == "compact_boundary":
+            self._prompt = self._reply = ""
         elif row.subtype == "local_command":
             self._take_command(self._decoded(row.content, str))
         elif row.subtype == "scheduled_task_fire":
@@ -323,13 +328,14 @@ class _Replay:
         """A command such as /model has one row for what was typed, and one for the answer."""
         if text.startswith("<command-name>"):
             self._has_conversation |= text.startswith("<command-name>/clear<")
-            self._command = "".join(re.findall(r"<command-args>(.*)</command-args>", text[:1000]))
+            typed = re.match(r"(?s)<command-name>/model<.*<command-args>(.*)<", text[:1000])
+            self._typed_model = _word(typed[1]) if typed else None
         if not text.startswith("<local-command-stdout>"):
             return
         answer = without_escapes(text[:2000]).partition(">")[2]
         if model := re.match(r"Set model to `(.+?)`", answer):
-            self._choose(model=_word(self._command) or _model_named(model[1]), replied_model=None)
-        if effort := re.match(r"Set effort level to (\w+)|Set model to .*`(\w+)` effort", answer):
+            self._choose(model=self._typed_model or _model_named(model[1]), replied_model=None)
+        if effort := re.match(_EFFORT_CHOSEN, answer):
             self._choose(effort=effort[1] or effort[2], replied_effort=None)
         if added := re.match(r"Added (.+) as a working directory for this session", answer):
             self._choose(folders=tuple(dict.fromkeys([*self._choices.folders, added[1]])))
