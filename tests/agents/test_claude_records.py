@@ -286,9 +286,16 @@ def test_after_a_menu_the_screen_must_end_as_the_log_does(claude, above, codes):
 
 def test_a_menu_is_no_rewind_where_there_is_no_turn_to_take_back(claude):
     claude.describe(statusUpdatedAt=ENDED + 3000)
-    for rows in (commanded("/clear"), [prompt(), reply(), row("system", subtype="compact_boundary")]):
-        claude.converse(rows)
-        assert claude.codes() == []
+    claude.converse(commanded("/clear"))
+    assert claude.codes() == []
+
+
+def test_a_rewind_can_undo_a_compaction(claude):
+    claude.describe(statusUpdatedAt=ENDED + 3000)
+    claude.converse(prompt(), reply(), row("system", subtype="compact_boundary"))
+    for above, codes in (("❯ Fix it\n✻ Conversation compacted", []), ("❯ Fix it", ["PP817"])):
+        claude.show(above=above)
+        assert claude.codes() == codes
 
 
 def test_a_prompt_that_was_taken_back_would_return_with_a_resume(claude):

@@ -107,4 +107,4 @@ def ends_in(look: Look, prompt: str, reply: str) -> bool:
 
 def _letters(text: str) -> str:
     """What is left alone when Markdown is drawn and rows are wrapped."""
-    return re.sub(r"[\W_]+", "", text)
+    return re.sub(r"[\W_]+", "", text).lower()

@@ -235,7 +235,7 @@ class _Replay:
             self._is_mid_turn = False
             self._awaits = bool(row.pending_background_agent_count or row.pending_workflow_count)
         elif row.subtype == "compact_boundary":
-            self._prompt = self._reply = ""
+            self._prompt, self._reply = "", "Compacted"  # That is what the screen then ends in.
         elif row.subtype == "local_command":
             self._take_command(self._decoded(row.content, str))
         elif row.subtype == "scheduled_task_fire":

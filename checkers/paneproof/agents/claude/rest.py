@@ -17,15 +17,15 @@
 conversation on disk. A teammate has no session, so for it only the seventh can be checked.
 """
 
-import re
 from typing import TypeGuard
 
-from paneproof.agents.base import Prover, Summary
+from paneproof.agents.base import Prover, Summary, release_numbers
 from paneproof.agents.claude import composer
 from paneproof.agents.claude.composer import COMPOSER, screen_of
 from paneproof.agents.claude.facts import ClaudeFacts, Log, Schedule, Session, Source
+from paneproof.agents.shared import children_on_pipes
 from paneproof.core import rules
-from paneproof.core.model import Conversation, Look, Process, Release, Stream, Unknown
+from paneproof.core.model import Conversation, Look, Release, Unknown
 from paneproof.core.text import quoted
 from paneproof.core.verdict import Answer, Proved, Refusal, proves
 
@@ -59,16 +59,12 @@ _SAME_MOMENT = 1  # Two records of one event are no further apart than this.
 
 def wordings_to_find(version: str) -> tuple[str, ...]:
     """What the program of this release must hold. Nothing if it was tested, or is too old."""
-    numbers = _numbers(version)
-    if version in TESTED or numbers < _numbers(FLOOR):
+    numbers = release_numbers(version)
+    if version in TESTED or numbers < release_numbers(FLOOR):
         return ()
     stashed = composer.STASHED if numbers >= _SAYS_DRAFT_STASHED else " stashed"
     prompt_keys = ("promptedAt", "sessionSince") if numbers >= _RECORDS_EACH_PROMPT else ()
     return (stashed, *composer.WORDINGS, *_KEYS, *prompt_keys)
-
-
-def _numbers(version: str) -> list[int]:
-    return [int(number) for number in re.findall(r"\d{1,9}", version.partition("-")[0])]
 
 
 @proves("Claude Code has no open turn", since=3)
@@ -206,7 +202,7 @@ def log_holds_the_latest_turn(look: Look, facts: ClaudeFacts) -> Answer:
     if not (session and screen):
         return None
     version = look.release.version if isinstance(look.release, Release) else FLOOR
-    records_prompts = _numbers(version) >= _RECORDS_EACH_PROMPT
+    records_prompts = release_numbers(version) >= _RECORDS_EACH_PROMPT
     # With saving off there is no history either, so then nothing would tell of a prompt.
     if composer.NOT_SAVING in screen.footer and not records_prompts:
         return Refusal(rules.CONVERSATION_MISSING, "Claude Code does not save its conversation.")
@@ -254,8 +250,9 @@ def model_is_known(look: Look, facts: ClaudeFacts) -> Answer:
 
 def summary(look: Look, facts: ClaudeFacts) -> Summary:
     session, log = facts.session, facts.log
-    own = next((each for each in look.at_stake if each.pid == facts.pid), None)
-    helpers = frozenset(each.pid for each in look.at_stake if own and _serves(each, own))
+    children = (each for each in look.at_stake if each.parent == facts.pid)
+    keep_awake = {each.pid for each in children if each.name == "caffeinate"}
+    helpers = children_on_pipes(look, facts.pid) | keep_awake
     if not session:
         return Summary(True, (), None, helpers)
     has_signs = session.prompted_at or session.switched_at or facts.was_resumed
@@ -265,13 +262,6 @@ def summary(look: Look, facts: ClaudeFacts) -> Summary:
     active_at = max(session.status_at, session.switched_at or 0)
     called_at = log.first_mcp_call_at if log else None
     return Summary(was_used, conversations, active_at, helpers, called_at)
-
-
-def _serves(process: Process, claude: Process) -> bool:
-    """An MCP or language server is on Claude's pipes, and in its POSIX session. A hook or a
-    command can be on its pipes too, but leads a session of its own."""
-    is_server = process.stdin is process.stdout is Stream.PIPE and process.session == claude.session
-    return process.parent == claude.pid and (is_server or process.name == "caffeinate")
 
 
 PROVER = Prover(

@@ -124,7 +124,8 @@ class _Resumer(Resumer[ClaudeFacts]):
         }
         changed = [Option(name, (value,)) for name, value in now.items() if value]
         outdated = {each.name for each in changed}
-        if mode not in (None, "bypassPermissions") and BYPASS in given:
+        could_bypass = BYPASS in given or given.get("--permission-mode") == "bypassPermissions"
+        if could_bypass and mode not in (None, "bypassPermissions"):
             outdated |= {BYPASS, _ALLOW_BYPASS}
             changed.append(Option(_ALLOW_BYPASS))
         if facts.log:  # It has the name, and any later one.
