@@ -1,4 +1,4 @@
-"""Close a coding agent's pane, in tmux or Herdr, only on proof that it holds no work.
+"""Put a coding agent to sleep, or close its pane, only on proof that it holds no work.
 
     import paneproof
 

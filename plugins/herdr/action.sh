@@ -1,4 +1,5 @@
-# Runs one of the plugin's actions, and shows what it said in a popup. A close that works is silent.
+# Runs one of the plugin's actions, and shows what it said in a popup. A sleep or a close
+# that works is silent.
 set -u
 PATH="$PATH:$HOME/.local/bin"
 
@@ -8,7 +9,7 @@ unset HERDR_PANE_ID
 
 said=
 if [ "$1" != check ]; then
-  said=$(paneproof "$1" --format text "$pane" 2>&1) && [ "$1" = close ] && exit
+  said=$(paneproof "$1" --format text "$pane" 2>&1) && case $1 in sleep | close) exit ;; esac
 fi
 exec "$HERDR_BIN_PATH" plugin pane open --plugin "$HERDR_PLUGIN_ID" --entrypoint report \
   --env "SAID=$said"

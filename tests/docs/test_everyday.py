@@ -33,8 +33,8 @@ def test_the_everyday_guide(stage):
     with Page(EVERYDAY, tmux.root) as page:
         assert [each["verdict"] for each in page.next().result] == ["closable", "preserved"]
         assert page.next(PANE=busy.id).codes == ["PP515"]
+        assert [each["verdict"] for each in page.next().result] == ["preserved"] * 2
         receipt = page.next(PANE=idle.id).result[0]["receipt"]
-        assert [each["verdict"] for each in page.next().result] == ["preserved"]
         assert [each["receipt"] for each in page.next().result] == [receipt]
         assert "\nbuilt\n" in page.next(RECEIPT=receipt).stdout
         back = page.next(RECEIPT=receipt).result["pane_id"]
@@ -48,6 +48,10 @@ def test_the_tmux_key(stage):
     tmux.server.tmux("set-environment", "-g", "PATH", path)
     busy, idle = tmux.shell("sleep 600 &", name="#(touch ran)"), tmux.shell()
     with tmux.server.attach(idle) as client:
+        client.type("\x02Z")
+        tmux.server.wait_for(lambda: b"PP830" in client.output)
+        client.type("q")
+        tmux.server.wait_for(lambda: tmux.server.show(idle.id, "#{pane_in_mode}") == "0")
         client.type("\x02X")
         tmux.server.wait_for(lambda: not idle.is_open)
         client.type("\x02X")
@@ -63,10 +67,11 @@ def test_the_timer(stage, home):
     os.utime(f"/proc/{old.pid}/fd/0", (time.time() - 5 * 3600,) * 2)
     command = block(EVERYDAY, "cron").split(maxsplit=5)[5]
     crons = {"HOME": str(home), "PATH": f"{os.path.dirname(tmux.server.binary)}:/usr/bin:/bin"}
-    done = subprocess.run(
-        ["sh", "-c", command], env=crons | tmux.server.environment, capture_output=True, text=True
-    )
-    assert (done.returncode, done.stdout + done.stderr, tmux.panes) == (0, "", [fresh.id])
+    how = {"env": crons | tmux.server.environment, "text": True}
+    done = subprocess.run(["sh", "-c", command], capture_output=True, **how)
+    seen = subprocess.check_output(["sh", "-c", command.replace(">/dev/null", "")], **how)
+    assert (done.returncode, done.stdout + done.stderr, tmux.panes) == (0, "", [old.id, fresh.id])
+    assert [each["refusals"][0]["code"] for each in json.loads(seen)] == ["PP830", "PP821"]
 
 
 @pytest.mark.real
@@ -100,6 +105,7 @@ def test_the_herdr_plugin(stage):
     with server.attach() as client:
         server.wait_for(lambda: b"$" in client.output)
         popup(client, invoking("check"), b"closable")
+        popup(client, lambda: client.type("\x02Z"), b"PP830")
         popup(client, invoking("pin"), b"pinned")
         popup(client, lambda: client.type("\x02Q"), b"PP802")
         popup(client, invoking("unpin"), b"pinned")

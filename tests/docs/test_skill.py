@@ -32,7 +32,8 @@ def test_it_is_valid_and_names_only_what_exists():
 def test_the_main_page(fleet):
     fleet.may_type = True
     with Page(SKILL / PAGES[0], fleet.folder) as page:
-        assert page.next(PANE=fleet.shell().id).result[0]["verdict"] == "closed"
+        assert page.next(PANE=(pane := fleet.shell().id)).codes == ["PP830"]
+        assert page.next(PANE=pane).result[0]["verdict"] == "closed"
         assert page.next().result == page.next().result == []
         assert page.next().result["started"]
         assert "background-process" in page.next().stdout
