@@ -251,3 +251,16 @@ def test_a_dollar_that_fish_marks_as_an_error_is_input():
 def test_a_c1_character_is_not_seen():
     assert read_command_line("a\x85b\n\x9c$ ") is EMPTY
     assert read_command_line("$ \x9b31m") is not EMPTY
+
+
+@pytest.mark.parametrize(
+    "screen",
+    [
+        "\x1b[92mann\x1b[0m@box:\x1b[34m~/src\x1b[0m#\x1b[91m[A[B;5~ ",
+        f'{CHEVRON}\x1b[32mecho\x1b[0m \x1b[33m"one\ntwo\n$ ',
+        '\x1b[36m`--\x1b[0m# ls\na\n\x1b[36m`--\x1b[0m# echo "one\ntwo\n\x1b[36m`-\x1b[0mdquote> ',
+    ],
+    ids=["key codes", "a sign in an open quote", "a continuation that starts as the prompt does"],
+)
+def test_input_that_is_drawn_like_a_prompt(screen):
+    assert read_command_line(screen) is not EMPTY

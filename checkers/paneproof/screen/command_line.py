@@ -23,8 +23,9 @@ from paneproof.screen.words import (
     words_of,
 )
 
+_KEY_CODE = re.compile(r"\[[A-D](?![\w\]])|;\d+[~A-Z]")
 # An option, an address, a pipe or the code of a key.
-_COMMAND_SYNTAX = re.compile(r" --?[A-Za-z]|://|[a-z]\|[a-z]|\[[A-D]\b|;\d+[~A-Z]")
+_COMMAND_SYNTAX = re.compile(rf" --?[A-Za-z]|://|[a-z]\|[a-z]|{_KEY_CODE.pattern}")
 # What a failed agent adds to a prompt: its exit status, the time that it took, or a sign.
 _STATUS = re.compile(r"[\[(]?(1|(\d+m?s)+)[\])]?|[^\w!-~]+")
 # Input that no style sets apart: a sigil out of place, or a command that ends in one.
@@ -33,6 +34,7 @@ _UNSTYLED_INPUT = re.compile(
 )
 _MAIN_PROMPT = re.compile(r"([$%]|\S#|[@~/].*[#>])$")  # No continuation prompt is like this.
 _CONTINUATION_PROMPT = re.compile(r"[a-z ]*>")  # `>`, `heredoc>`, `for quote>` and so on
+_OPEN_IN_ZSH = re.compile(r"\b([bd]?quote|heredocd?|cmd(and|or|subst)|subsh|cursh)\W{0,3}>$")
 _ASKS_FOR_INPUT = re.compile(r"(^|[;&|] ?)(\w+=\S* )*(read|vared)\b")
 _CLOSED_PART = re.compile(r"""\\.|'[^']*'|"(\\.|[^"\\])*"|`[^`]*`|\([^()]*\)""")
 _NEEDS_MORE = re.compile(
@@ -104,7 +106,7 @@ def _by_appearance(line: Line, above: list[Line]) -> CommandLine:
     *first, last = words_of(line)
     if shows_input(line) or last.styles[-1].reverse:  # bash and zsh draw a paste in reverse.
         return CommandLine.TYPED
-    if not last.may_end_prompt:
+    if not last.may_end_prompt or _KEY_CODE.search(last.text):
         return CommandLine.TYPED if _COMMAND_SYNTAX.search(line.text) else CommandLine.UNCLEAR
     # Nearly every prompt ends in a space, though a saved screen has lost it.
     if not line.text.endswith(" ") and (first or not last.ends_in_sign):
@@ -129,6 +131,10 @@ def _may_continue(line: Line, above: list[Line], launch_prompt: str) -> bool:
     """Whether the line may belong to an unfinished command, or to one that asks for input."""
     text = line.text.rstrip()
     if above and any(map(_ASKS_FOR_INPUT.search, _possible_commands(above[-1]))):
+        return True
+    # A highlighter draws all the rows of an open quote in one colour.
+    is_quoted = above and set(line.styles) == {above[-1].styles[-1]} != {PLAIN}
+    if _OPEN_IN_ZSH.search(text) or (is_quoted and not start_alike(line, above[-1])):
         return True
     # The lines just above that have this very prompt may be the body of a heredoc.
     body = len(above)
@@ -170,7 +176,7 @@ def _split_at_prompts_like(line: Line, above: list[Line]) -> list[list[Line]]:
 
 def _has_taken_a_command(line: Line, lines_before_each: list[list[Line]]) -> bool:
     """Whether such a prompt has stood where no other prompt was, so that it continued nothing."""
-    if len(line.text.strip()) == 1 and line.styles[0] == PLAIN and line.text[0] != "❯":
+    if len(line.text.strip()) == 1 and line.styles[0] == PLAIN and is_typeable(line.text[0]):
         return False  # Output can start with this sign too.
     return any(
         not any(shows_input(each) or _is_unfinished(each) for each in lines)
@@ -188,7 +194,7 @@ def _may_be_main_prompt(line: Line, continuation: Line) -> bool:
     """A main prompt has a sign before its input, and has styles if its continuation has any."""
     words, starts = words_of(line), input_starts(line)
     prompt = words[: starts[-1]] if starts and not line.text.startswith("  ") else []
-    has_sign = any(word.ends_in_sign for word in prompt)
+    has_sign = any(word.is_sigil or not is_typeable(word.text[-1]) for word in prompt)
     return has_sign and (set(continuation.styles) == {PLAIN} or set(line.styles) != {PLAIN})
 
 
