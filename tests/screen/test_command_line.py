@@ -257,7 +257,7 @@ def test_a_c1_character_is_not_seen():
     "screen",
     [
         "\x1b[92mann\x1b[0m@box:\x1b[34m~/src\x1b[0m#\x1b[91m[A[B;5~ ",
-        f'{CHEVRON}\x1b[32mecho\x1b[0m \x1b[33m"one\ntwo\n$ ',
+        f'{CHEVRON}\x1b[32mecho\x1b[0m \x1b[33m"one\ntwo\n$ \x1b[0m  ',
         '\x1b[36m`--\x1b[0m# ls\na\n\x1b[36m`--\x1b[0m# echo "one\ntwo\n\x1b[36m`-\x1b[0mdquote> ',
     ],
     ids=["key codes", "a sign in an open quote", "a continuation that starts as the prompt does"],

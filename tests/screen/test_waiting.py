@@ -110,7 +110,7 @@ def test_a_later_prompt_shows_that_a_line_has_ended(prompt, earlier, launch):
 @pytest.mark.parametrize("last_words", ["", "\nResume this session with:\nclaude --resume 01a2\n"])
 @pytest.mark.parametrize(
     ("line", "command"),
-    [("claude && make", "make"), ("claude\nmake", "make"), ("claude", None)],
+    [("claude && make", "make"), ("cx; make", "make"), ("claude\nmake", "make"), ("claude", None)],
 )
 def test_the_command_is_named_after_the_exit_too(prompt, last_words, line, command):
     screen = f"{prompt}claude; ls\n{last_words}a.py\n{prompt}{line}\n{last_words}{prompt}"

@@ -7,6 +7,7 @@ read in no such way, ends as prompts do, and does not continue an earlier comman
 
 import re
 from enum import Enum
+from itertools import takewhile
 
 from paneproof.core.model import Cursor
 from paneproof.screen.escapes import UnknownEscape
@@ -133,8 +134,9 @@ def _may_continue(line: Line, above: list[Line], launch_prompt: str) -> bool:
     if above and any(map(_ASKS_FOR_INPUT.search, _possible_commands(above[-1]))):
         return True
     # A highlighter draws all the rows of an open quote in one colour.
-    is_quoted = above and set(line.styles) == {above[-1].styles[-1]} != {PLAIN}
-    if _OPEN_IN_ZSH.search(text) or (is_quoted and not start_alike(line, above[-1])):
+    styles = set(line.styles[: len(text) + 1])
+    quoted = takewhile(lambda each: {each.styles[-1]} == styles != {PLAIN}, reversed(above))
+    if _OPEN_IN_ZSH.search(text) or any(map(_is_unfinished, quoted)):
         return True
     # The lines just above that have this very prompt may be the body of a heredoc.
     body = len(above)
