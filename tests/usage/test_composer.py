@@ -216,4 +216,5 @@ def test_no_visible_character_of_a_draft_is_dropped(kind, rows):
     ],
 )
 def test_a_scrolled_composer_holds_a_text_only_if_it_shows_its_end(rows, held):
-    assert read("codex", composer("codex", *rows)).holds("one two three four") is held
+    seen = read("codex", composer("codex", *rows))
+    assert agents.usage("codex").composer.holds(seen, "one two three four") is held

@@ -2,6 +2,7 @@
 
 from msgspec import convert, to_builtins
 
+from paneproof import agents
 from paneproof.agents.codex.failure import FLAT_HEADING, Failure, read_failure
 from paneproof.agents.composer import Shows
 from paneproof.checks.pane import text_of
@@ -159,7 +160,7 @@ class Attempt:
         for sight in driver.steady(self.seconds):
             if sight.at_dialog or (sight.rest and not sight.screen.starting):
                 break
-        is_pasted = sight.screen.shows is Shows.DRAFT and sight.can_submit(prompt)
+        is_pasted = sight.screen.shows is Shows.DRAFT and driver.can_submit(sight, prompt)
         if not (is_pasted or sight.can_take_text(starting=False)):
             raise driver.refusal(sight)
         look, bound = pane.look(in_full=True), driver.bound
@@ -172,7 +173,8 @@ class Attempt:
 
     def _await_room(self, driver: Driver) -> None:
         sight = driver.await_composer(self.seconds, starting=True)
-        if not sight.screen.has_room_for(self.plan.prompt, sight.look.pane.rows):
+        composer = agents.usage("codex").composer
+        if not composer.has_room_for(sight.screen, self.plan.prompt, sight.look.pane.rows):
             # Only the footer tells that Codex has started, and the prompt would hide it.
             sight = driver.await_composer(self.seconds)
         assert sight.rest

@@ -62,10 +62,6 @@ class Sight(NamedTuple):
         empty = self.rest is not None and self.screen.shows is Shows.EMPTY
         return empty and (starting or not self.screen.starting)
 
-    def can_submit(self, text: str) -> bool:
-        """Whether a started agent shows `text` and nothing else."""
-        return self.screen.holds(text) and self.rest is not None and not self.screen.starting
-
 
 class Driver:
     """Drives the agent that `bound` describes. A screen must stand for `settle` seconds."""
@@ -144,6 +140,11 @@ class Driver:
                 break
         raise self.refusal(sight)
 
+    def can_submit(self, sight: Sight, text: str) -> bool:
+        """Whether a started agent shows `text` and nothing else."""
+        holds = agents.usage(self.bound.kind).composer.holds(sight.screen, text)
+        return holds and sight.rest is not None and not sight.screen.starting
+
     def refusal(self, sight: Sight) -> Refused:
         """Why this look allows no input."""
         if isinstance(sight.look.terminal, Unknown):
@@ -166,7 +167,7 @@ class Driver:
         for sight in self.steady(seconds):
             if sight.at_dialog:
                 break
-            if sight.can_submit(text):
+            if self.can_submit(sight, text):
                 self.press(sight, ["enter"])
                 return sight
         if sight.can_take_text(starting=False):

@@ -260,7 +260,7 @@ class UsageView:
         sight, tab = self.driver.see(), self.worker["dialog_next_tab_keys"]
         if sight.screen.text == self._pressed_on:
             return False  # The last key may be unread, and another would follow it blind.
-        if sight.can_submit(self._command):
+        if self.driver.can_submit(sight, self._command):
             keys = ["enter"]
         elif tab and self._is_open(sight) and not self._has_answered(sight.screen.text):
             keys = tab
