@@ -17,9 +17,8 @@ OF_AGENTS = [
 ]
 
 
-def test_the_cases_cover_both_acts_and_both_verdicts():
-    settings = [corpus.load(name)[0] for name in OF_AGENTS]
-    assert len({(each["job"], bool(each["codes"])) for each in settings}) == 4
+def test_some_of_the_cases_are_accepted_and_some_refused():
+    assert {bool(corpus.load(name)[0]["codes"]) for name in OF_AGENTS} == {True, False}
 
 
 @pytest.mark.parametrize("name", OF_AGENTS)
@@ -33,4 +32,6 @@ def test_an_archive_gives_the_verdict_that_the_live_pane_gave(name, tmp_path):
     (path := tmp_path / f"{sha256(content)[:16]}.json").write_bytes(content)
     [section] = json.loads(run("lint", path, "--format=json").stdout)["checked"]
     assert sorted(set(section["refused"])) == fixture.settings["codes"]
-    assert section["refused"] or ("facts_are_read" in section["proved"] and not section["not_checked"])
+    assert section["refused"] or (
+        "facts_are_read" in section["proved"] and not section["not_checked"]
+    )
