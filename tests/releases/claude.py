@@ -97,7 +97,7 @@ def work_in_the_background(trial):
     _end_sleep(trial, pane)
 
 
-@stages("schedule", "after /clear", "after /resume", "wake-up", "goal")
+@stages("schedule", "after /clear", "after /branch", "after /resume", "wake-up", "goal")
 def plans(trial):
     pane = trial.start("claude", *MANUAL)
     trial.turn(pane, "Say hello")
@@ -110,6 +110,10 @@ def plans(trial):
     clear(pane, "Every night")
     trial.turn(pane, "Carry on")
     trial.sees("after /clear", pane, "PP813")
+    cleared = _conversation(trial)
+    command(pane, "/branch")
+    trial.server.wait_for(lambda: _conversation(trial) != cleared)
+    trial.sees("after /branch", pane, "PP813")
     _result_of(trial, pane, "Call it off", use("CronDelete", id=job))
     trial.rests(pane)
 

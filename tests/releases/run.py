@@ -44,7 +44,7 @@ def main():
             title = f"{agents.get(given.kind).title} {_version(program) or release}"
             options = {given.kind: program, **module.OPTIONS}
             trials = [_tried(each, folder / each.__name__, options) for each in stagings]
-        row, is_sound = _judged(title, kinds, trials)
+        row, is_sound = judged(title, kinds, trials)
         print(row, flush=True)
         has_failed |= not is_sound
     return int(has_failed)
@@ -81,7 +81,7 @@ def _tried(staging, root, options):
     return trial
 
 
-def _judged(name, kinds, trials):
+def judged(name, kinds, trials):
     """The release's row, and whether it is either below the floor or fully seen."""
     found = [item for trial in trials for item in trial.found.items()]
     for kind, miss in found:

@@ -5,7 +5,7 @@ decoded only where they matter.
 
 One log tells of every conversation that its process has held. /clear copies the schedules and the
 names of the tools that were used into the new log, /branch copies the whole log, and /resume ends
-the schedules of the conversation that it leaves. `tests/releases` stages each of those.
+the schedules of the conversation that it leaves. `tests/releases` stages a schedule across each.
 """
 
 import os

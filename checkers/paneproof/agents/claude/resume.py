@@ -137,7 +137,8 @@ class _Resumer(Resumer[ClaudeFacts]):
     def arguments(self, options: Sequence[Option], conversations: Sequence[str]) -> list[str]:
         words = []
         for option in options:
-            if option.values and self.known[option.name].takes is Takes.OPTIONAL:
+            known = self.known.get(option.name)
+            if option.values and known and known.takes is Takes.OPTIONAL:
                 words.append(f"{option.name}={option.values[0]}")  # Its value may start with -.
             else:
                 words += [option.name, *option.values]
