@@ -70,6 +70,8 @@ def close(pane):
     settles(pane)
     [result] = run("close", pane.id).result
     assert (result["verdict"], pane.is_open) == ("closed", False)
+    linted = run("lint", Path(os.environ["HOME"], ".local/state/paneproof/closed"))
+    assert linted.status == 0, linted.stdout
     return result["receipt"]
 
 

@@ -1,13 +1,9 @@
 """How Codex's screen reads: its composer, and the signs of work around that."""
 
 import re
-from contextlib import suppress
 from enum import Enum, auto
-from functools import lru_cache
 
 from paneproof.agents.composer import AgentScreen, Composer, Markers, Shows
-from paneproof.core.model import Look, Screen
-from paneproof.screen.escapes import UnknownEscape
 from paneproof.screen.flat import flat
 from paneproof.screen.styles import Row
 
@@ -39,14 +35,6 @@ _SIDE = r"(\^|ctrl ?\+ ?)\S+ for side\b|Side from \w+ thread"
 _NEW_PERMISSIONS = r"•Permission(selectionrequested:|supdatedto)"  # in text without white space
 _HINT = r"for shortcuts|Waiting for startup|context left"
 _STATUS = r"(?i) · |^ +gpt-"
-
-
-def shown_in(look: Look) -> AgentScreen:
-    """A screen that cannot be read shows nothing. An obligation of every agent's refuses it."""
-    with suppress(UnknownEscape):
-        if isinstance(look.screen, Screen):
-            return _read_once(look.screen.text)
-    return AgentScreen(Shows.NOTHING, "")
 
 
 def signs_on(screen: AgentScreen) -> set[Sign]:
@@ -113,4 +101,3 @@ class _Composer(Composer):
 
 
 COMPOSER = _Composer()
-_read_once = lru_cache(maxsize=1)(COMPOSER.read)  # Each obligation asks for the same screen.

@@ -81,7 +81,7 @@ class Details(Struct, frozen=True):
 
 
 class Job(Struct, frozen=True):
-    """A child of the holder that has a session of its own, as each command has."""
+    """A child of the holder that has a session of its own, as each command and hook has."""
 
     pid: int
     started: float

@@ -79,7 +79,9 @@ def all_running() -> Iterator[Running]:
 
 
 def jobs_among(children: set[int]) -> tuple[Job, ...]:
-    """A command has a session of its own, which an MCP server has not."""
+    """A command or a hook has a session of its own, which an MCP server has not. The daemon's
+    updater has one too, and is left out.
+    """
     found = []
     for pid in sorted(children):
         with suppress(ProcessLookupError):
@@ -112,14 +114,18 @@ class _DaemonFile(Struct):
     has_remote_control: bool = field(default=False, name="remoteControlEnabled")
 
 
-class Home:
-    """The home of this Codex."""
+class Home(NamedTuple):
+    """Where a Codex keeps its records."""
 
-    def __init__(self, codex: Running) -> None:
-        self.path = codex.home
+    path: Path
+    databases: Path
+
+    @classmethod
+    def of(cls, codex: Running) -> "Home":
         # The config can put the databases elsewhere. Codex does not always hold each one open.
         held = (os.path.dirname(path) for path in codex.files if path.endswith(".sqlite"))
-        self._databases = Path(next(held, codex.environment.get("CODEX_SQLITE_HOME") or self.path))
+        named = codex.environment.get("CODEX_SQLITE_HOME") or codex.home
+        return cls(codex.home, Path(next(held, named)))
 
     @property
     def is_blank(self) -> bool:
@@ -157,10 +163,10 @@ class Home:
 
     def rows(self, database: str, query: str, *values: object) -> list[dict[str, Any]]:
         """Query the newest version of a database, such as `state_5.sqlite` for "state"."""
-        versions = self._databases.glob(f"{database}_*.sqlite")
+        versions = self.databases.glob(f"{database}_*.sqlite")
         path = max(versions, key=lambda each: (len(each.name), each.name), default=None)
         if not (path and path.is_file()):
-            raise Damaged(f"{self._databases} has no {database} database")
+            raise Damaged(f"{self.databases} has no {database} database")
         # A reader would create the journal's files if nobody had the database open.
         mode = "mode=ro" if os.path.exists(f"{path}-wal") else "immutable=1"
         try:

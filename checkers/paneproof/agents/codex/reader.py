@@ -4,10 +4,9 @@ import mmap
 import os
 import re
 import time
-from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 from msgspec import Struct
@@ -32,7 +31,7 @@ from paneproof.agents.codex.rest import View
 from paneproof.core.model import Conversation, Look, Process, Release, Role, Unknown
 from paneproof.host import lines, processes
 
-TESTED = ("0.162.0", "0.167.2", "0.177.4")
+TESTED = ("0.160.0", "0.161.0", "0.162.0", "0.167.2", "0.177.4")
 # The words in the holder's records on whose absence a proof rests.
 _RECORDED = (*log.WORDINGS, THREAD_VARIABLE, "parent_thread_id", "remoteControlEnabled")
 _VERSION = rb"codex-doctor/(\d+\.\d+\.\d+(?:-(?:alpha|beta|rc)[\d.]*)?)"
@@ -50,7 +49,8 @@ class _Machine:
     """What several panes share. One reading serves the looks that were all taken before it."""
 
     def __init__(self, first_look: float) -> None:
-        self.serves, self.running = (first_look, time.time()), cache(Running)
+        self.first_look, self.began = first_look, time.time()
+        self.running, self.row = cache(Running), cache(Home.row)
 
     @cached_property
     def codexes(self) -> list[Running]:
@@ -69,8 +69,8 @@ class _Reading:
 
     def __init__(self, pid: int, look: Look, machine: _Machine) -> None:
         self.look, self.machine, self.codex = look, machine, Running(pid)
-        self.home = Home(self.codex)
-        self.row = cache(self.home.row)
+        self.home = Home.of(self.codex)
+        self.row = partial(machine.row, self.home)
         daemon = machine.daemon(self.home) if self.codex.uses_the_daemon else None
         self.holder = daemon or self.codex
         named = self.codex.options.get("--cd", ())
@@ -78,16 +78,14 @@ class _Reading:
 
     def facts(self) -> CodexFacts:
         codex, holder, look = self.codex, self.holder, self.look
-        labels = ties.Labels(look.pane.title, composer.shown_in(look).footer)
-        sets_title = "terminal_title" in "".join(codex.argv) or self.home.sets_the_title(
-            self.folder
-        )
+        labels = ties.Labels(look.pane.title, composer.COMPOSER.shown_in(look).footer)
+        has_title_option = any("terminal_title" in word for word in codex.argv)
         panes = {each.environment.get("HERDR_PANE_ID") for each in (codex, holder)}
         facts = CodexFacts(
             codex.pid,
             codex.started,
             self.folder,
-            has_default_title=not sets_title,
+            has_default_title=not (has_title_option or self.home.sets_the_title(self.folder)),
             holder=self._kind_of_holder(),
             holder_started=holder.started,
             holder_has_our_pane=len(panes) == 1,
@@ -176,11 +174,9 @@ class _Reading:
         )
 
     def _first_frame(self) -> float | None:
-        prefix = f"pid:{self.codex.pid}:"
+        prefix, since = f"pid:{self.codex.pid}:", int(self.codex.started)
         with suppress(Damaged):  # It is only in a log for debugging.
-            [row] = self.home.rows(
-                "logs", _FIRST_FRAME, prefix, f"{prefix}~", self.codex.started // 1
-            )
+            [row] = self.home.rows("logs", _FIRST_FRAME, prefix, f"{prefix}~", since)
             return row["ts"] if isinstance(row["ts"], int) else None
         return None
 
@@ -195,12 +191,12 @@ class _Manifest(Struct):
 
 
 class _Reader:
-    _machine = _Machine(float("inf"))
+    _machine = _Machine(float("inf"))  # the latest one; this first one serves no look
 
     def release(self, process: Process) -> Release:
         """The older of its own and its daemon's, which is upgraded at other times."""
         codex = Running(process.pid)
-        daemon = _Machine(0).daemon(Home(codex)) if codex.uses_the_daemon else None
+        daemon = _Machine(0).daemon(Home.of(codex)) if codex.uses_the_daemon else None
         versions, missing = [], list[str]()
         for pid, wordings in ((codex.pid, composer.WORDINGS), ((daemon or codex).pid, _RECORDED)):
             versions.append(version := _version(pid))
@@ -211,8 +207,8 @@ class _Reader:
 
     def facts(self, process: Process, look: Look) -> CodexFacts:
         at = float("inf") if isinstance(look.at, Unknown) else look.at
-        first, last = (machine := self._machine).serves
-        if not first <= at <= last:
+        machine = self._machine
+        if not machine.first_look <= at <= machine.began:
             self._machine = machine = _Machine(at)
         return _Reading(process.pid, look, machine).facts()
 
@@ -224,6 +220,7 @@ class _Reader:
         openings = sorted((at, each) for each in served if (at := opened(home, each)))
 
         def shows_it(codex: Running) -> bool:
+            """By the id that it was given, or else by the first thread opened since its start."""
             named = served.intersection(codex.argv)
             picked = [each for at, each in openings if at >= codex.started][:1]
             return "resume" in codex.argv and thread in (named or picked)
@@ -238,11 +235,12 @@ class _Reader:
     def topic(self, conversation: Conversation) -> Topic:
         if not (path := conversation.path):
             return Topic("", False)
-        index, names = f"{path.rpartition('/sessions/')[0]}/session_index.jsonl", deque[str]([], 1)
+        index, name = f"{path.rpartition('/sessions/')[0]}/session_index.jsonl", ""
         with suppress(OSError):  # Some releases name a thread only when they are asked to.
-            entries = lines.records(lines.containing(index, conversation.id.encode()), _Name, index)
-            names.extend(each.thread_name for each in entries if each.id == conversation.id)
-        return Topic("".join(names) or log.first_prompt(path), log.last_turn_failed(path))
+            found = lines.containing(index, conversation.id.encode())
+            for each in lines.records(found, _Name, index):
+                name = each.thread_name if each.id == conversation.id else name
+        return Topic(name or log.first_prompt(path), log.last_turn_failed(path))
 
 
 def _version(pid: int) -> str:

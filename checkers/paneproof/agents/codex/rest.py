@@ -19,7 +19,7 @@ import re
 
 from paneproof.agents.base import Prover, Summary
 from paneproof.agents.codex import ties
-from paneproof.agents.codex.composer import COMPOSER, Sign, shown_in, signs_on
+from paneproof.agents.codex.composer import COMPOSER, Sign, signs_on
 from paneproof.agents.codex.facts import CodexFacts, Details, Holder, Job, Thread
 from paneproof.agents.composer import Shows
 from paneproof.core import rules
@@ -34,6 +34,7 @@ _ACCOUNTED_FOR = re.compile(
     r"|list_mcp_resources|list_mcp_resource_templates|read_mcp_resource|request_permissions"
     r"|(message_user__)?(request_user_input(_async)?|send_message_to_user_async)"
     r"|(web|tool)_search(_call)?|web__run|image_generation_call|image_gen__imagegen"
+    r"|skills__(list|read)"
     r"|get_context_remaining|new_context|request_plugin_install|list_available_plugins_to_install"
     # A script is in the log, and a command is in the process table (6).
     r"|exec|wait|exec_command|write_stdin"
@@ -56,7 +57,7 @@ class View:
     """What follows from one look at a Codex, for all of its obligations."""
 
     def __init__(self, look: Look, facts: CodexFacts) -> None:
-        screen = shown_in(look)
+        screen = COMPOSER.shown_in(look)
         self.facts = facts
         self.signs = signs_on(screen) if screen.shows is Shows.EMPTY else set()
         self.shown = ties.shown(look, facts, ties.Labels(look.pane.title, screen.footer))
@@ -192,7 +193,8 @@ def summary(look: Look, facts: CodexFacts) -> Summary:
 def _helpers(look: Look, facts: CodexFacts) -> frozenset[int]:
     """Its MCP servers and the host of its scripts: it talks to each through two pipes.
 
-    A Codex that works through the daemon has none. Its voice host is on pipes too, and is work.
+    A Codex that works through the daemon has none. Its hooks and its voice host are on pipes too,
+    and are work.
     """
     jobs = {job.pid for job in facts.jobs}
     return frozenset(
@@ -208,7 +210,7 @@ def _helpers(look: Look, facts: CodexFacts) -> frozenset[int]:
 
 PROVER = Prover(
     CodexFacts,
-    floor="0.161.0",
+    floor="0.160.0",
     composer=COMPOSER,
     obligations=(
         codex_is_local,
