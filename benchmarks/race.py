@@ -1,7 +1,7 @@
-"""`python benchmarks/race.py herdr|tmux [RUNS]` races a close against a rival.
+"""`python benchmarks/race.py herdr|tmux|sleep-herdr|sleep-tmux [RUNS]` races us against a rival.
 
 On the real Herdr it is a recovery, and the baseline runs too. On tmux it is `close`, and the rival
-also prompts the real Claude Code and Codex.
+also prompts the real Claude Code and Codex. A sleep is of the stand-in agent, under bash.
 """
 
 import sys
@@ -11,9 +11,11 @@ from random import Random
 from harness import BASELINE, OURS, environment, print_table, private, real_herdr, rig
 
 from rig.marks import AGENTS
-from trials import rival, tmux_rival
+from trials import rival, sleep_rival, tmux_rival
 
-VERDICTS = (rival.DESTROYED, rival.GAP, rival.PRESERVED, rival.TOO_LATE)
+FAULTS = (rival.DESTROYED, rival.KEPT)
+OF_A_CLOSE = (*FAULTS, rival.GAP, rival.PRESERVED, rival.TOO_LATE)
+OF_A_SLEEP = (*FAULTS, *sleep_rival.IN_THE_GAP, rival.PRESERVED, sleep_rival.SLEPT)
 
 
 def on_herdr(runs):
@@ -26,20 +28,34 @@ def on_herdr(runs):
 def on_tmux(runs):
     with private(rig.Tmux, **rival.SHELL, **AGENTS["codex"], **AGENTS["claude"]) as server:
         folder = server.root.parent
-        yield Counter(tmux_rival.trials(server, folder, runs, Random(1), list(AGENTS), OURS))
+        yield Counter(tmux_rival.trials(server, folder, runs, Random(1), ["codex", "claude"], OURS))
 
 
-def main(server, runs=1000):
-    counts = list({"herdr": on_herdr, "tmux": on_tmux}[server](int(runs)))
+def of_a_sleep(started, runs):
+    with started as server:
+        yield Counter(sleep_rival.trials(server, server.root.parent, runs, Random(1), OURS))
+
+
+TRIALS = {
+    "herdr": on_herdr,
+    "tmux": on_tmux,
+    "sleep-herdr": lambda runs: of_a_sleep(real_herdr(), runs),
+    "sleep-tmux": lambda runs: of_a_sleep(private(rig.Tmux), runs),
+}
+
+
+def main(trial, runs=1000):
+    counts = list(TRIALS[trial](int(runs)))
+    verdicts = OF_A_SLEEP if trial.startswith("sleep") else OF_A_CLOSE
     rows = [
         [
             act.replace("_", " "),
-            *(" / ".join(str(each[act, v]) for each in counts) for v in VERDICTS),
+            *(" / ".join(str(each[act, v]) for each in counts) for v in verdicts),
         ]
         for act in dict.fromkeys(act for act, _ in counts[0])
     ]
-    print_table(("The rival", *VERDICTS), rows)
-    sys.exit(any(verdict == rival.DESTROYED for _, verdict in counts[0]))
+    print_table(("The rival", *verdicts), rows)
+    sys.exit(any(verdict in FAULTS for _, verdict in counts[0]))
 
 
 main(*sys.argv[1:])

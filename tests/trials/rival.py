@@ -12,6 +12,7 @@ from scene import Scene
 # zsh runs a trap at once, even at its prompt, so a job can start with no mark on the screen.
 SHELL = {"shell": "zsh", "rc": "TRAPUSR1() { (sleep 600 & echo $! >~/job) }"}
 DESTROYED, GAP, PRESERVED, TOO_LATE = "destroyed", "gap", "preserved", "too late"
+KEPT = "kept for nothing"
 
 
 def _await(scene, condition):
@@ -20,6 +21,10 @@ def _await(scene, condition):
     while not condition():
         scene.worker.get()
         assert time.monotonic() < deadline
+
+
+def does_nothing(_):
+    """Without these runs, a program that never closes would pass."""
 
 
 def types(scene):
@@ -55,6 +60,7 @@ ACTS = {
     starts_a_silent_job: "pane.process_info",
     renames: "pane.read",
     restarts_herdr: "pane.read",
+    does_nothing: "pane.read",
 }
 
 
@@ -88,6 +94,8 @@ class Race:
     def verdict(self):
         if self.thread.ident:
             self.thread.join()
+        if self.act is does_nothing:
+            return TOO_LATE if self.closed else KEPT
         if not self.closed:
             return PRESERVED
         if self.existed and self.existed < self.times[ACTS[self.act]]:
@@ -117,8 +125,8 @@ def recover(scene, program, env=None):
 def trials(server, folder, program, runs, random, env=None):
     """Yield the act and the verdict of each run."""
     with failed_pane(server, folder / "undisturbed") as scene:
-        assert recover(scene, program, env).returncode == 0
-        calls = [call.method for call in scene.tap.calls].index("pane.close") + 1
+        recover(scene, program, env)
+        calls = [*(call.method for call in scene.tap.calls), "pane.close"].index("pane.close") + 1
     for number in range(runs):
         with failed_pane(server, folder / str(number)) as scene:
             race = Race(scene, list(ACTS)[number % len(ACTS)], calls, random)

@@ -11,7 +11,7 @@ import time
 from rig import hang
 from scene import Scene
 
-from .rival import DESTROYED, GAP, PRESERVED, TOO_LATE
+from .rival import DESTROYED, GAP, KEPT, PRESERVED, TOO_LATE, does_nothing
 
 OURS = [sys.executable, "-m", "paneproof"]
 
@@ -61,6 +61,7 @@ ACTS = {
     respawns_the_pane: 0,
     starts_a_silent_job: 1,
     prompts_the_agent: 1,
+    does_nothing: 0,
 }
 
 
@@ -91,6 +92,8 @@ class Race:
     def verdict(self):
         if self.thread.ident:
             self.thread.join()
+        if self.act is does_nothing:
+            return KEPT if self.pane.is_open else TOO_LATE
         if self.pane.is_open:
             return PRESERVED
         if self.existed and self.existed < self.times[self.close_call - ACTS[self.act]]:
@@ -123,8 +126,8 @@ def trials(server, folder, runs, random, agents=(), program=OURS):
     """Yield the act and the verdict of each run. The server must be able to run the `agents`."""
     acts = [act for act in ACTS if agents or act is not prompts_the_agent]
     with idle_pane(server, folder / "undisturbed", None) as (scene, pane):
-        assert _run(scene, pane, program, "close").returncode == 0
-        calls = 1 + ["kill-pane" in str(call.params) for call in scene.tap.calls].index(True)
+        _run(scene, pane, program, "close")
+        calls = 1 + [*("kill-pane" in str(e.params) for e in scene.tap.calls), True].index(True)
     for number in range(runs):
         act = acts[number % len(acts)]
         agent = random.choice(agents) if act is prompts_the_agent else None

@@ -1,5 +1,6 @@
 """An act is what the executor does to a pane once it has every proof. The close is one."""
 
+import os
 import signal
 import time
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from paneproof.core.model import Look, Process, Role, Screen
 from paneproof.host import processes
 from paneproof.mux.base import CloseResult, Multiplexer
 
+RECEIPT_LENGTH = 10  # A receipt's id is the start of its archive's name.
 CONFIRM_SECONDS = 3.0
 _GRACE_SECONDS = 2.0  # for a process to act on a signal, before it gets a firmer one
 
@@ -20,6 +22,10 @@ class Ready(NamedTuple):
     look: Look
     screen: Screen  # as the last glance read it
     archive: str  # the path of the archive that holds what it shows
+
+    @property
+    def receipt(self) -> str:
+        return os.path.basename(self.archive)[:RECEIPT_LENGTH]
 
 
 class Act(Protocol):

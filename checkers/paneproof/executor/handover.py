@@ -1,6 +1,6 @@
 """Has a pane run a command of ours, which is handed over privately.
 
-The pane gets one line with no secret in it, which starts `sleeper_main`. All else goes through a
+The pane gets one line with no secret in it, which starts `sleeper`. All else goes through a
 socket that only its user can reach.
 """
 
@@ -14,7 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, Self
 
 from paneproof.core.errors import PaneproofError
-from paneproof.executor import sleeper_main
+from paneproof.executor import sleeper, sleeper_main
 from paneproof.mux.base import Multiplexer
 
 _ANSWER_SECONDS = 20.0
@@ -23,12 +23,13 @@ _ANSWER_SECONDS = 20.0
 class Handover:
     """A context manager. If it is left before anything was handed over, the program just exits."""
 
-    def __init__(self) -> None:
-        self._opened = ExitStack()
+    def __init__(self, label: str = "") -> None:
+        """`label` becomes the start of the socket's name."""
+        self._name, self._opened = f"{label}{os.urandom(3).hex()}", ExitStack()
 
     def __enter__(self) -> Self:
         with _explained("No private socket can be made"), ExitStack() as opened:
-            self.path = os.path.join(_private_folder(), os.urandom(6).hex())
+            self.path = os.path.join(_private_folder(), self._name)
             self.command = [sys.executable, "-I", "-S", sleeper_main.__file__, self.path]
             self._line = _typable(self.command)
             self._listener = opened.enter_context(socket.socket(socket.AF_UNIX))
@@ -43,9 +44,10 @@ class Handover:
         self._stop_listening()
         self._opened.close()
 
-    def type_into(self, mux: Multiplexer, pane_id: str) -> None:
+    def type_into(self, mux: Multiplexer, pane_id: str, variables: Mapping[str, str] = {}) -> None:
         """For a shell that waits at an empty line. The space keeps it out of most histories."""
-        mux.send_text(pane_id, f" {self._line}\r", typed=True)
+        settings = "".join(f"{name}={_typable([value])} " for name, value in variables.items())
+        mux.send_text(pane_id, f" {settings}{self._line}\r", typed=True)
 
     def accept(self) -> dict[str, str]:
         """Wait for the program, and return the variables that the pane gave it."""
@@ -53,19 +55,24 @@ class Handover:
             self._channel = self._opened.enter_context(self._listener.accept()[0])
             self._channel.settimeout(_ANSWER_SECONDS)
             self._stop_listening()
-            self._pid, variables = sleeper_main.receive(self._channel)
+            self._pid, variables = sleeper.receive(self._channel)
         return {os.fsdecode(name): os.fsdecode(value) for name, value in variables.items()}
 
     def start(self, argv: Sequence[str], variables: Mapping[str, str], folder: str) -> int:
         """Have the program become this command, whose first word is a path. Returns its pid."""
         with _explained("The pane did not take its command"), suppress(EOFError):
-            reason = self.ask(as_bytes(argv, variables, folder))
+            reason = self._ask(as_bytes(argv, variables, folder))
             raise PaneproofError("state_error", f"The command cannot be started: {reason}.")
         return int(self._pid)
 
-    def ask(self, message: object) -> Any:
-        sleeper_main.send(self._channel, message)
-        return sleeper_main.receive(self._channel)
+    def fall_asleep(self, plan: dict[str, Any]) -> None:
+        """Have the program sleep by this plan. It answers once it can be woken."""
+        with _explained("The sleeper did not start"):
+            self._ask(plan)
+
+    def _ask(self, message: object) -> Any:
+        sleeper.send(self._channel, message)
+        return sleeper.receive(self._channel)
 
     def _stop_listening(self) -> None:
         if self._is_listening:

@@ -11,7 +11,8 @@ from paneproof.core.model import Look, Observation, Pane, Subject, Terms, Unknow
 from paneproof.core.policy import Policy
 from paneproof.core.verdict import Refusal
 from paneproof.executor import notes, protocol
-from paneproof.executor.acts import CLOSE, Act
+from paneproof.executor.acts import Act
+from paneproof.executor.close_act import RevealingClose
 from paneproof.executor.desk import Desk
 from paneproof.executor.protocol import Report, Request
 from paneproof.mux.base import Multiplexer
@@ -50,7 +51,7 @@ class Goal(NamedTuple):
     evidence: Callable[[PaneEvidence, Observation], PaneEvidence] = lambda evidence, look: evidence
 
 
-CLOSING = Goal("close", ANY_PANE, CLOSE, PaneVerdict.CLOSED)
+CLOSING = Goal("close", ANY_PANE, RevealingClose(), PaneVerdict.CLOSED)
 
 
 class Judge:

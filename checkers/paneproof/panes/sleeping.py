@@ -2,14 +2,67 @@
 
 from collections.abc import Sequence
 
-from paneproof.executor.sleepers import SLEEP_ACT
+from msgspec.structs import asdict
+
+from paneproof.checks.agent import kind_in
+from paneproof.checks.occupant import agent_in, chain, sleeper_in
+from paneproof.core import rules
+from paneproof.core.errors import PaneproofError, Refused
+from paneproof.core.model import Look, Observation, Role, Subject, Unknown
+from paneproof.core.verdict import Refusal
+from paneproof.executor import sleepers, waking
+from paneproof.executor.launch import START_SECONDS, NotResumed, confinement, read_launch, state_of
+from paneproof.executor.new_pane import polls
+from paneproof.executor.observer import look_at
+from paneproof.executor.sleep_act import Sleep
 from paneproof.mux.base import Multiplexer
 from paneproof.panes.judge import Goal
+from paneproof.panes.policy import PaneEvidence
 from paneproof.panes.result import PaneResult, PaneVerdict
-from paneproof.panes.sleep import SLEEP
+from paneproof.panes.sleep import SLEEP, SleepEvidence
 
-SLEEPING = Goal("sleep", SLEEP, SLEEP_ACT, PaneVerdict.ASLEEP)
+
+def _with_launch(evidence: PaneEvidence, look: Observation) -> SleepEvidence:
+    if not (isinstance(look, Look) and agent_in(look)):
+        return SleepEvidence(**asdict(evidence))
+    launch = read_launch(look)
+    unknown_options = launch if isinstance(launch, Unknown) else len(launch.unknown_options)
+    return SleepEvidence(
+        **asdict(evidence), unknown_options=unknown_options, confinement=confinement(look)
+    )
+
+
+SLEEPING = Goal("sleep", SLEEP, Sleep(), PaneVerdict.ASLEEP, _with_launch)
 
 
 def wake(mux: Multiplexer, pane_ids: Sequence[str]) -> list[PaneResult]:
-    raise NotImplementedError
+    """An agent that is awake already is left as it is."""
+    results = []
+    for pane_id in pane_ids:
+        result = PaneResult(pane_id, mux.name, action="wake")
+        try:
+            result = result.seen(look_at(mux, Subject("", pane_id), in_full=True))
+            notices = _wake(mux, pane_id)
+            result = result._replace(verdict=PaneVerdict.AWAKE, receipt=None, notices=notices)
+        except PaneproofError as error:
+            result = result.ended(error, PaneVerdict.AWAKE)
+        results.append(result)
+    return results
+
+
+def _wake(mux: Multiplexer, pane_id: str) -> tuple[str, ...]:
+    """If another wake is under way, such as one that a key began, it waits for the end of that."""
+    for _ in polls(2 * START_SECONDS):
+        if not isinstance(look := look_at(mux, Subject("", pane_id)), Look):
+            raise Refused([Refusal(rules.NO_SUCH_PANE, f"There is no pane {pane_id}.")])
+        sleeper = next((each for each in chain(look) if each.command.role is Role.SLEEPER), None)
+        if sleeper and (sleeper_in(look) or sleepers.is_listening(sleeper)):
+            if (notices := waking.wake(mux, look, sleeper)) is not None:
+                return tuple(notices)
+        elif not (kind := kind_in(look)):
+            raise Refused([Refusal(rules.NO_AGENT, "It holds no agent.")])
+        elif sleeper and state_of(look, kind, ()) == "dialog":
+            raise NotResumed(mux.fault.CODE, "Its agent waits at a dialog.")
+        else:
+            return ()
+    raise NotResumed(mux.fault.CODE, "Another wake of it has not ended.")

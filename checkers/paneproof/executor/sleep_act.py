@@ -1,0 +1,166 @@
+"""The act of a sleep: the agent ends, and a sleeper takes its place."""
+
+import os
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
+from typing import Any, NamedTuple
+
+from paneproof import agents
+from paneproof.agents.launch import Launch
+from paneproof.checks.agent import job_of, shell_above, summary_of
+from paneproof.core.errors import PaneproofError
+from paneproof.core.model import Look, Unknown
+from paneproof.core.text import inert, quoted
+from paneproof.executor import notes
+from paneproof.executor.acts import Ready, end_leftovers
+from paneproof.executor.archive import Revealed
+from paneproof.executor.ending import Ending, failure, follow
+from paneproof.executor.handover import Handover, as_bytes
+from paneproof.executor.launch import read_launch
+from paneproof.executor.observer import are_unchanged
+from paneproof.mux.base import CloseResult, Multiplexer
+
+_NAME_SECONDS = 10.0
+# What `paneproof wake` needs in order to find our files, tmux and itself.
+_FOR_THE_WAKER = ("HOME", "PATH", "LANG", "LC_", "XDG_", "PYTHON")
+
+
+class _Falling(NamedTuple):
+    ready: Ready
+    launch: Launch
+    handover: Handover
+
+
+class Sleep:
+    """`begin` goes on until each sleeper has its launch, since until then only we have it."""
+
+    def __init__(self) -> None:
+        self._errors: dict[str, PaneproofError] = {}  # by archive
+        self._names: dict[str, str | None] = {}  # those that the server had for the agents
+
+    def begins_at_once(self, mux: Multiplexer, look: Look) -> bool:
+        return True
+
+    def begin(self, mux: Multiplexer, ready: Sequence[Ready]) -> list[CloseResult]:
+        endings = {each.archive: Ending(each) for each in ready if shell_above(each.look)}
+        if any(each.look.pane.agent for each in ready):
+            names = {each.pane_id: each.name for each in mux.agents()}
+            self._names |= {each.archive: names.get(each.look.pane.id) for each in ready}
+        with ExitStack() as opened:
+            batch = [
+                _Falling(each, launch, opened.enter_context(Handover(each.receipt)))
+                for each in ready
+                # If it cannot be read any more, the pane is proved again, and that says why.
+                if not isinstance(launch := read_launch(each.look), Unknown)
+            ]
+            roots = self._respawn(mux, [e for e in batch if e.ready.archive not in endings])
+            pairs = [(endings[e.ready.archive], e) for e in batch if e.ready.archive in endings]
+            signalled = {ending: falling for ending, falling in pairs if ending.signal()}
+            self._follow(mux, signalled)
+        done = {each.ready.archive for each in (*roots, *signalled.values())}
+        return [CloseResult.CLOSED if e.archive in done else CloseResult.CHANGED for e in ready]
+
+    def _respawn(self, mux: Multiplexer, roots: Sequence[_Falling]) -> list[_Falling]:
+        """Returns those that had not changed."""
+        seen = [(each.ready.look.pane, each.ready.screen, each.handover.command) for each in roots]
+        results = mux.respawn(seen) if seen else []
+        done = [e for e, result in zip(roots, results, strict=True) if result is CloseResult.CLOSED]
+        for falling in done:
+            self._hand_over(mux, falling, None)
+        return done
+
+    def _follow(self, mux: Multiplexer, signalled: Mapping[Ending, _Falling]) -> None:
+        at_prompt = {}
+
+        def type_command(ending: Ending, look: Look) -> bool:
+            if are_unchanged([look])[0]:
+                pane, at_prompt[ending] = ending.ready.look.pane, look
+                signalled[ending].handover.type_into(mux, pane.id, mux.badge_of(pane))
+            return ending in at_prompt
+
+        follow(mux, list(signalled), type_command)
+        for ending, falling in signalled.items():
+            if ending.error:
+                self._errors[falling.ready.archive] = ending.error
+                continue
+            self._hand_over(mux, falling, revealed := ending.revealed(at_prompt[ending]))
+            with suppress(PaneproofError):  # The pane itself still has all of it.
+                ending.save(revealed)
+
+    def finish(self, mux: Multiplexer, begun: Sequence[Ready]) -> list[PaneproofError | None]:
+        errors = [self._errors.pop(each.archive, None) for each in begun]
+        asleep = [each.look for each, error in zip(begun, errors, strict=True) if not error]
+        end_leftovers([process for look in asleep for process in job_of(look)])
+        return [
+            error or _keep_name(mux, each.look.pane.id, self._names.pop(each.archive, None))
+            for each, error in zip(begun, errors, strict=True)
+        ]
+
+    def _hand_over(self, mux: Multiplexer, falling: _Falling, revealed: Revealed | None) -> None:
+        try:
+            falling.handover.accept()
+            falling.handover.fall_asleep(_plan(mux, falling.ready, falling.launch, revealed))
+        except PaneproofError as error:
+            self._errors[falling.ready.archive] = failure(falling.ready, error)
+
+
+def _keep_name(mux: Multiplexer, pane_id: str, name: str | None) -> PaneproofError | None:
+    """Herdr forgets an agent's name if it happens to see the shell between it and its sleeper."""
+    deadline = time.monotonic() + _NAME_SECONDS
+    reason = "The server sees no agent there."
+    try:
+        while name and not mux.name_agent(pane_id, name) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        if not name or time.monotonic() < deadline:
+            return None
+    except PaneproofError as error:
+        reason = error.message
+    return mux.fault(f"The agent sleeps, but may have lost its name, {quoted(name)}. {reason}")
+
+
+def _waker(mux: Multiplexer, pane_id: str) -> tuple[list[str], dict[str, str]]:
+    """The command that wakes it, and its variables. Any later release will know this command."""
+    argv = [sys.executable, "-Pm", "paneproof", "wake", pane_id]
+    ours = {name: value for name, value in os.environ.items() if name.startswith(_FOR_THE_WAKER)}
+    if mux.name == "tmux":
+        return [*argv, "--tmux-socket", mux.address], ours
+    return argv, ours | {"HERDR_SOCKET_PATH": mux.address}
+
+
+def _plan(
+    mux: Multiplexer, ready: Ready, launch: Launch, revealed: Revealed | None
+) -> dict[str, Any]:
+    """All that the sleeper holds, as plain values."""
+    look, title, summary = ready.look, agents.get(launch.kind).title, summary_of(ready.look)
+    assert summary, "it was proved"
+    conversations = {each.id: each.path for each in summary.conversations}
+    if revealed and (named := revealed.conversation):
+        conversations = {named: conversations.get(named, summary.conversations[0].path)}
+    dropped = revealed and revealed.dropped_command
+    rows = ready.screen.text.replace("\r", "").rstrip().split("\n")[-look.pane.rows :]
+    memory = sum(each.memory for each in job_of(look))
+    waking = f"{title} is waking. It will get what you type."
+    return {
+        "command": as_bytes(launch.command(list(conversations)), launch.variables, launch.folder),
+        "waker": as_bytes(*_waker(mux, look.pane.id), "/"),
+        "about": {"receipt": ready.receipt, "agent": launch.kind, "memory": memory},
+        "for_waker": {
+            "agent": launch.kind,
+            "variables": dict(launch.variables),
+            "folder": launch.folder,
+            "conversations": conversations,
+            "archive": ready.archive,
+            "first_line": waking,
+        },
+        "unsent": os.fsencode(notes.unsent_path(look.pane)),
+        "title": f"\x1b]2;{inert(look.pane.title)}\a".encode() if look.pane.title else b"",
+        "screen": "\r\n".join(row.rstrip() for row in rows).encode(),
+        "asleep": f"{title} is asleep. Type to wake it, or press Ctrl+C twice to leave.".encode(),
+        "waking": waking.encode(),
+        "note": f"This was dropped and will not run: {quoted(dropped)}.".encode()
+        if dropped
+        else b"",
+        "no_waker": f"paneproof could not be run. Try: paneproof wake {look.pane.id}",
+    }
