@@ -6,8 +6,6 @@ from contextlib import suppress
 from enum import StrEnum
 from typing import NamedTuple
 
-import psutil
-
 from paneproof import agents
 from paneproof.checks.agent import job_of, kind_in, summary_of
 from paneproof.checks.occupant import occupant_name
@@ -17,8 +15,8 @@ from paneproof.core.errors import PaneproofError, Refused
 from paneproof.core.model import Json, Look, Observation, Sleeper
 from paneproof.core.verdict import Refusal
 from paneproof.executor import notes
+from paneproof.executor.acts import RECEIPT_LENGTH as RECEIPT_LENGTH
 
-RECEIPT_LENGTH = 10  # A receipt's id is the start of its archive's name.
 _ONLY_IF_SET = ("error", "receipt", "notices")
 
 
@@ -87,7 +85,7 @@ class PaneResult(NamedTuple):
             seen = seen._replace(occupant=sleeper.agent, receipt=sleeper.receipt, was_asleep=True)
             seen = seen._replace(memory_bytes=sleeper.memory)
         if (kind := kind_in(look)) and (summary := summary_of(look)):
-            with suppress(OSError, psutil.Error, ValueError):  # Also if it may hold several.
+            with suppress(OSError, ValueError):  # Also if it may hold several.
                 [conversation] = summary.conversations
                 words, failed = agents.reader(kind).topic(conversation)
                 seen = seen._replace(subject=words or None, last_turn_failed=failed)
