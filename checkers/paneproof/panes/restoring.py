@@ -147,8 +147,8 @@ class _Return:
         return self._way.place.session.index or 0, self._way.place.window.index or 0
 
     def fail(self, error: PaneproofError) -> None:
-        if self.result.pane_id:
-            error.details["pane_id"] = self.result.pane_id
+        said = {"pane_id": self.result.pane_id, "notices": self.result.notices}
+        error.details |= {key: value for key, value in said.items() if value}
         self.result = self.result._replace(error=error)
 
     def _notice(self, *notices: str) -> None:
@@ -196,41 +196,39 @@ class _Return:
         return [*options, *added]
 
     def open_pane(self) -> None:
+        """Unless its sleeper has left one, or an earlier restore opened one without the agent."""
         batch, place = self._batch, self._way.place
-        ids = self._waiting_pane() or self._mux.reopen(place, self._folder, batch.successors)
+        earlier = batch.ledger.successor(self._entry)
+        ids = (earlier or place).pane_id, (earlier.shell if earlier else place).terminal_id
+        self._is_new = not (self._way.resume and self._is_an_idle_shell(*ids))
+        if self._is_new:
+            ids = self._mux.reopen(place, self._folder, batch.successors)
         self._pane, self._opened_at = NewPane(self._mux, *ids), time.monotonic()
-        batch.successors[place.terminal_id] = ids[1]
-        self._look()
+        batch.successors[place.terminal_id] = self._terminal_id = ids[1]
+        self._require_pane()
         self._record(Successor(self._pane.id, self._pane.find_shell()))
         self.result = self.result._replace(pane_id=self._pane.id)
 
-    def _waiting_pane(self) -> tuple[str, str] | None:
-        """The pane that its sleeper left, or that an earlier restore opened without the agent.
-
-        It must be as idle as a pane that may be closed, since a line will be typed there.
-        """
-        place, earlier = self._way.place, self._batch.ledger.successor(self._entry)
-        if not self._way.resume or not (earlier or self._entry.is_sleep):
-            return None
-        pane_id = earlier.pane_id if earlier else place.pane_id
-        terminal_id = earlier.shell.terminal_id if earlier else place.terminal_id
+    def _is_an_idle_shell(self, pane_id: str, terminal_id: str) -> bool:
+        """A line is typed into a pane that we did not just open only if that could be closed."""
         judge = Judge(self._batch.desk, self._mux, None, CLOSING)
         [result], look = judge.check({pane_id: terminal_id}), judge.looks.get(pane_id)
         is_shell = isinstance(look, Look) and is_bare_shell(look)
-        return (
-            (pane_id, terminal_id) if is_shell and result.verdict is PaneVerdict.CLOSABLE else None
-        )
+        return is_shell and result.verdict is PaneVerdict.CLOSABLE
 
-    def _look(self) -> Look:
+    def _require_pane(self) -> None:
         try:
-            return self._pane.look()
+            pane = self._mux.panes([self._pane.id]).get(self._pane.id)
         except MultiplexerError as error:
-            if error.down or "command" not in error.details:
-                message = f"Pane {self._pane.id} closed as soon as it was opened."
-                cause = "A hook or an option of the server's may do that, or the shell may exit."
-                self.result = self.result._replace(pane_id="")
-                raise self._mux.fault(f"{message} {cause}") from None
-            raise
+            if not error.down:
+                raise
+            pane = None
+        if not pane or pane.dead or pane.terminal_id != self._terminal_id:
+            self.result = self.result._replace(pane_id="")
+            raise self._mux.fault(
+                f"Pane {self._pane.id} closed as soon as it was opened. A hook or an option of the"
+                " server's can do that, and so can a shell that exits as it starts."
+            )
 
     def _record(self, successor: Successor) -> None:
         self._successor = successor
@@ -239,12 +237,14 @@ class _Return:
     def start(self) -> None:
         if not (resume := self._way.resume):
             return
-        self._look()
+        self._require_pane()
         self._pane.await_prompt(START_SECONDS)
         with Handover() as handover:
+            if not (self._is_new or self._is_an_idle_shell(self._pane.id, self._terminal_id)):
+                raise self._mux.fault(f"Someone has begun to use pane {self._pane.id}. Try again.")
             handover.type_into(self._mux, self._pane.id)
             launch = self._same_launch(resume, handover.accept())
-            self._before = text_of(self._look())
+            self._before = text_of(self._pane.look())
             handover.start(launch.command(self._conversations), launch.variables, launch.folder)
 
     def _same_launch(self, resume: Resume, in_pane: Mapping[str, str]) -> Launch:
@@ -265,6 +265,8 @@ class _Return:
             self.result = self.result._replace(dropped_options=tuple(lacking))
             message = f"Pane {self._pane.id} is open, but its agent was not started."
             details = {"options": lacking, "variables": steering}
+            if program and not resume.obstacle:
+                reasons.append("Put that right and restore it again, or start it there by hand.")
             error = PaneproofError("usage_error", " ".join([message, *reasons]), **details)
             error.finish_with(self._by_hand(resume, in_pane))
             raise error
@@ -280,32 +282,24 @@ class _Return:
         return Launch(was.kind, (program, *was.program[1:]), options, variables, self._folder)
 
     def _by_hand(self, resume: Resume, in_pane: Mapping[str, str]) -> str:
-        """The command for the new pane. No shell runs it until its gaps have been filled in."""
+        """The command for the new pane. With a gap in it, a shell fails before it starts."""
         was, resumer = resume.launch, agents.resumer(resume.launch.kind)
         variables, changes = was.variables_from(in_pane, {})
         steering = {name: how for name, how in changes.items() if resumer.steers(name)}
         unset = [name for name in in_pane if name not in variables or steering.get(name) == "added"]
+        values = {name: _VALUE for name in steering if name not in unset} | was.variables
         settings = [word for name in unset for word in ("-u", name)]
-        settings += [f"{name}={_VALUE}" for name in steering if name not in unset]
-        settings += [
-            f"{n}={value}" for n, value in was.variables.items() if in_pane.get(n) != value
-        ]
-        options = tuple(
-            Option(each.name, (_VALUE,)) if isinstance(each, Hidden) else each
-            for each in was.options
-        )
-        command = Launch(was.kind, was.program, options, {}, "").command(self._conversations)
-        words = [*(["env", *settings] if settings else []), *command]
-        line = " ".join(
-            w.replace(_VALUE, "<VALUE>") if _VALUE in w else shlex.quote(w) for w in words
-        )
+        settings += [f"{name}={new}" for name, new in values.items() if new != in_pane.get(name)]
+        options = [Option(e.name, (_VALUE,)) if isinstance(e, Hidden) else e for e in was.options]
+        command = [*was.program, *resumer.arguments(options, self._conversations)]
+        line = " ".join(map(_for_a_shell, ["env", *settings, *command] if settings else command))
         gap = "<AS IT WAS STARTED> " if resume.obstacle else ""
         return readable(f"cd {shlex.quote(self._folder)} && {gap}{line}")
 
     def confirm(self) -> None:
         if not (resume := self._way.resume):
             time.sleep(max(0.0, self._opened_at + _HOOK_SECONDS - time.monotonic()))
-            self._look()
+            self._require_pane()
             return
         kind, ids = resume.launch.kind, self._conversations
         try:
@@ -322,3 +316,7 @@ class _Return:
 
 def _listed(changes: Mapping[str, str]) -> str:
     return ", ".join(f"{readable(name)} is {how}" for name, how in changes.items())
+
+
+def _for_a_shell(word: str) -> str:
+    return word.replace(_VALUE, "<VALUE>") if _VALUE in word else shlex.quote(word)
