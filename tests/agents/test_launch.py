@@ -61,7 +61,7 @@ def test_an_unknown_option_must_be_given_again_since_a_prompt_may_follow_it():
     assert was.options_with(options("--later"))[0] == [Option("--later")]
 
 
-@pytest.mark.parametrize("kind", filter(agents.is_provable, agents.KINDS))
+@pytest.mark.parametrize("kind", list(filter(agents.is_provable, agents.KINDS)))
 def test_an_unknown_option_that_was_given_again_reaches_the_agent(kind):
     launch = Launch(kind, (kind,), tuple(options("--later value", kind)), {}, "/")
     assert "--later value" in " ".join(launch.command(["an-id"])).replace("=", " ")
