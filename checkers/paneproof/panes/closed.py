@@ -125,8 +125,7 @@ class Ledger:
             return []
         from paneproof.executor import sleepers
 
-        live = sleepers.live_receipts()  # type: ignore[attr-defined, unused-ignore]
-        return [self.entries[each] for each in live & self.entries.keys()]
+        return [self.entries[each] for each in sleepers.live_receipts() & self.entries.keys()]
 
     def _is_held(self, entry: Entry) -> bool:
         if not (resume := entry.way.resume) or len(conversations := entry.conversations) != 1:

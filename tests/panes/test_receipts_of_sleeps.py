@@ -1,0 +1,68 @@
+"""The receipts of agents that sleep: what they share, and what must not be forgotten."""
+
+import pytest
+
+import paneproof
+from rig import Tmux, lives
+from scene import run
+from scene.sleep import act, install_claude, prompts, put_to_sleep
+
+
+@pytest.fixture
+def pane(stage):
+    desk = stage(Tmux)
+    desk.may_type = True
+    install_claude(desk.server)
+    desk.shell()
+    pane = desk.server.open(cwd=desk.server.project)
+    pane.launch("claude", "--disallowedTools", "Bash")
+    say(pane, "First")
+    return pane
+
+
+def say(pane, prompt):
+    pane.submit(prompt)
+    pane.server.wait_for(lambda: prompt in prompts(pane.server))
+
+
+def states():
+    return [(each.action, each.state) for each in paneproof.closed()]
+
+
+def test_a_conversation_is_kept_once_and_outlasts_every_receipt_but_the_last(pane, home):
+    folder = home / ".local/state/paneproof/closed"
+    first = put_to_sleep(pane)["receipt"]
+    assert act("wake", pane)["verdict"] == "awake"
+    assert states() == [("sleep", "open")]
+    say(pane, "Second")
+    second = put_to_sleep(pane)["receipt"]
+    [copy] = folder.glob("*.jsonl")
+    assert "Second" in copy.read_text()
+
+    assert states() == [("sleep", "asleep")] * 2
+    assert "No pane has been closed" in run("restore", "--last").error["message"]
+    assert run("restore", first).error["details"]["next"] == f"paneproof wake {pane.id}"
+    assert "sleeps in pane" in run("forget", second).error["message"]
+    assert [each["receipt"] for each in run("forget", "--older-than", "0").result] == [first]
+
+    last = act("close", pane)["receipt"]
+    assert run("forget", second).result
+    [log] = pane.server.home.glob(".claude/projects/*/*.jsonl")
+    log.unlink()
+    [restored] = run("restore", "--last").result
+    assert (restored["receipt"], restored["conversation"]) == (last, log.stem)
+    assert prompts(pane.server) == ["First", "Second"]
+    assert run("forget", last).result
+    assert list(folder.iterdir()) == []
+
+
+def test_after_a_reboot_the_last_sleep_is_undone_like_a_close(pane):
+    shell = pane.pid
+    place = pane.server.show(pane.id, "#{session_name}:#{window_index}")
+    receipt = put_to_sleep(pane)["receipt"]
+    pane.server.restart()
+    pane.server.wait_for(lambda: states() == [("sleep", "closed")] and not lives(shell))
+    [restored] = run("restore", "--last").result
+    assert (restored["receipt"], restored["agent"]) == (receipt, "claude")
+    assert pane.server.show(restored["pane_id"], "#{session_name}:#{window_index}") == place
+    assert run("restore", "--last").result == []
