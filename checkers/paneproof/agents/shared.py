@@ -1,16 +1,6 @@
-"""Small steps that the pure modules of several agents take."""
+"""What the proofs of several agents have in common."""
 
-from paneproof.agents.composer import AgentScreen, Composer
-from paneproof.core.model import Look, Screen, Stream
-from paneproof.screen.escapes import UnknownEscape
-
-
-def screen_of(look: Look, composer: Composer) -> AgentScreen | None:
-    """None if the screen cannot be read. A shared checker refuses for that."""
-    try:
-        return composer.read(look.screen.text) if isinstance(look.screen, Screen) else None
-    except UnknownEscape:
-        return None
+from paneproof.core.model import Look, Stream
 
 
 def children_on_pipes(look: Look, pid: int) -> frozenset[int]:

@@ -18,7 +18,7 @@ from msgspec import Struct
 
 from paneproof.agents.base import Prover, Summary
 from paneproof.agents.composer import AgentScreen, Composer, Markers, Shows
-from paneproof.agents.shared import children_on_pipes, screen_of
+from paneproof.agents.shared import children_on_pipes
 from paneproof.core import rules
 from paneproof.core.model import AgentFacts, Conversation, Look
 from paneproof.core.text import quoted
@@ -104,18 +104,17 @@ class _Composer(Composer):
 COMPOSER = _Composer()
 
 
-def _footer(look: Look) -> str:
-    return screen.footer if (screen := screen_of(look, COMPOSER)) else ""
-
-
 def _waits_for_background(look: Look) -> bool:
-    return re.search(r"Waiting for background|\d background", _footer(look)) is not None
+    return (
+        re.search(r"Waiting for background|\d background", COMPOSER.shown_in(look).footer)
+        is not None
+    )
 
 
 @proves("No conversation of Copilot's has an open turn", since=3)
 def no_turn_is_open(look: Look, facts: CopilotFacts) -> Answer:
-    screen = screen_of(look, COMPOSER)
-    is_shown = screen and COMPOSER.shows_work(screen) and not _waits_for_background(look)
+    screen = COMPOSER.shown_in(look)
+    is_shown = COMPOSER.shows_work(screen) and not _waits_for_background(look)
     if is_shown or any(each.last_turn_event in _OPENS_A_TURN for each in facts.sessions):
         return Refusal(rules.TURN_OPEN, "Copilot is in the middle of a turn.")
     return Proved(conversations=[each.id for each in facts.sessions])
@@ -133,8 +132,8 @@ def nothing_works_in_background(look: Look, facts: CopilotFacts) -> Answer:
 
 @proves("Copilot has no scheduled prompt", since=3)
 def no_prompt_is_scheduled(look: Look, facts: CopilotFacts) -> Answer:
-    screen = screen_of(look, COMPOSER)
-    is_shown = screen and re.search(r"\d sched", " ".join([*screen.above[-2:], screen.footer]))
+    screen = COMPOSER.shown_in(look)
+    is_shown = re.search(r"\d sched", " ".join([*screen.above[-2:], screen.footer]))
     if is_shown or any({*s.schedules_created} - {*s.schedules_cancelled} for s in facts.sessions):
         return Refusal(rules.PROMPT_SCHEDULED, "Copilot has a scheduled prompt.")
     if facts.footer_hides_schedules and not facts.shown.path:
@@ -168,8 +167,7 @@ def tools_are_accounted_for(look: Look, facts: CopilotFacts) -> Answer:
 
 @proves("Copilot shows no queued prompt and no stash", since=3)
 def nothing_waits_to_be_sent(look: Look, facts: CopilotFacts) -> Answer:
-    if not (screen := screen_of(look, COMPOSER)):
-        return None
+    screen = COMPOSER.shown_in(look)
     if any(re.match(r" *(Queued \(\d+\)|└ \[pending)", row) for row in screen.above):
         return Refusal(rules.COMPOSER_OCCUPIED, "Copilot has a prompt in its queue.")
     if re.search(r"\bstash", screen.footer):

@@ -6,7 +6,6 @@ from typing import ClassVar
 
 from paneproof.agents.copilot.rest import COMPOSER, CopilotFacts
 from paneproof.agents.launch import Known, Option, Resumer, Takes, each_fits, table
-from paneproof.agents.shared import screen_of
 from paneproof.core.model import Look, Unknown
 
 _SWITCHES = """
@@ -69,7 +68,7 @@ class _Resumer(Resumer[CopilotFacts]):
         self, launched: Sequence[Option], look: Look, facts: CopilotFacts
     ) -> list[Option] | Unknown:
         """A saved conversation keeps what was chosen in it, but an option would override that."""
-        footer = screen.footer if (screen := screen_of(look, COMPOSER)) else ""
+        footer = COMPOSER.shown_in(look).footer
         names, session = {each.name for each in launched}, facts.shown
         if session.allows_all and "Manual Approval" in footer:
             return Unknown("Copilot's conversation would turn Allow All back on.")

@@ -18,7 +18,7 @@ from msgspec import Struct
 
 from paneproof.agents.base import Prover, Summary
 from paneproof.agents.composer import AgentScreen, Composer, Markers, Shows
-from paneproof.agents.shared import children_on_pipes, screen_of
+from paneproof.agents.shared import children_on_pipes
 from paneproof.core import rules
 from paneproof.core.model import AgentFacts, Conversation, Look
 from paneproof.core.text import quoted
@@ -131,8 +131,7 @@ def no_prompt_waits(look: Look, facts: OpenCodeFacts) -> Answer:
 
 @proves("OpenCode's screen shows no turn", since=3)
 def screen_shows_no_turn(look: Look, facts: OpenCodeFacts) -> Answer:
-    if not (screen := screen_of(look, COMPOSER)):
-        return None
+    screen = COMPOSER.shown_in(look)
     return _TURN_OPEN if COMPOSER.shows_work(screen) else Proved()
 
 
@@ -152,17 +151,17 @@ def no_port_is_open(look: Look, facts: OpenCodeFacts) -> Answer:
     return Proved()
 
 
-def is_at_home(screen: AgentScreen | None) -> bool:
+def is_at_home(screen: AgentScreen) -> bool:
     """Only the home screen, which shows no conversation, has a placeholder."""
-    return bool(screen and re.search(r"┃  Ask anything.*\n( *┃.*\n){2,4} *╹", screen.text))
+    return bool(re.search(r"┃  Ask anything.*\n( *┃.*\n){2,4} *╹", screen.text))
 
 
 def summary(look: Look, facts: OpenCodeFacts) -> Summary:
-    screen = screen_of(look, COMPOSER)
+    screen = COMPOSER.shown_in(look)
     found = [Conversation(each, facts.database) for each in facts.candidates]
     if is_at_home(screen):
         found = []
-    elif not found and screen and screen.shows is Shows.EMPTY:
+    elif not found and screen.shows is Shows.EMPTY:
         found = [Conversation("", None)]  # It shows one that the database does not have.
     active_at = max([facts.started, *(each.answer_ended_at for each in facts.turns)])
     helpers = children_on_pipes(look, facts.pid)

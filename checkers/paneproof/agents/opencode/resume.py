@@ -6,7 +6,6 @@ from typing import ClassVar
 
 from paneproof.agents.launch import Known, Option, Resumer, Takes, each_fits, table
 from paneproof.agents.opencode.rest import COMPOSER, OpenCodeFacts, is_at_home
-from paneproof.agents.shared import screen_of
 from paneproof.core.model import Look, Unknown
 
 
@@ -45,8 +44,8 @@ class _Resumer(Resumer[OpenCodeFacts]):
 
         A conversation keeps the model of its last prompt.
         """
-        screen = screen_of(look, COMPOSER)
-        if not (status := re.match(r"(.+?)( auto)? ·", screen.footer if screen else "")):
+        screen = COMPOSER.shown_in(look)
+        if not (status := re.match(r"(.+?)( auto)? ·", screen.footer)):
             return Unknown("OpenCode's status row does not show which of its agents is chosen.")
         given = [name for each in launched if each.name == "--agent" for name in each.values]
         # The row changes the case of a name, and a name that is not found means Build.
