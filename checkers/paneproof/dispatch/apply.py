@@ -2,7 +2,7 @@
 
 from msgspec import convert, to_builtins
 
-from paneproof import agents
+from paneproof.agents.codex.composer import COMPOSER
 from paneproof.agents.codex.failure import FLAT_HEADING, Failure, read_failure
 from paneproof.agents.composer import Shows
 from paneproof.checks.pane import text_of
@@ -173,8 +173,7 @@ class Attempt:
 
     def _await_room(self, driver: Driver) -> None:
         sight = driver.await_composer(self.seconds, starting=True)
-        composer = agents.usage("codex").composer
-        if not composer.has_room_for(sight.screen, self.plan.prompt, sight.look.pane.rows):
+        if not COMPOSER.has_room_for(sight.screen, self.plan.prompt, sight.look.pane.rows):
             # Only the footer tells that Codex has started, and the prompt would hide it.
             sight = driver.await_composer(self.seconds)
         assert sight.rest

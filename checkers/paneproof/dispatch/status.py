@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from paneproof import agents
+from paneproof.agents.codex.composer import COMPOSER
 from paneproof.agents.composer import AgentScreen, Shows
 from paneproof.agents.last_words import exit_message, last_error
 from paneproof.checks.agent import dialog_refusal
@@ -191,4 +191,4 @@ def _codex_screen(look: Observation) -> AgentScreen | None:
     if not (isinstance(look, Look) and agent_process(look, "codex") and text_of(look)):
         return None
     assert isinstance(look.screen, Screen)
-    return agents.usage("codex").composer.read(look.screen.text)
+    return COMPOSER.read(look.screen.text)

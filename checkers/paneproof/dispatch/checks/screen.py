@@ -8,7 +8,7 @@ import re
 from functools import lru_cache
 from itertools import pairwise
 
-from paneproof import agents
+from paneproof.agents.codex.composer import COMPOSER
 from paneproof.agents.codex.failure import FLAT_HEADING, Failure, Lack, read_failure
 from paneproof.checks.pane import visible_text
 from paneproof.checks.shell import unless_empty
@@ -116,8 +116,7 @@ def styled_snapshot(evidence: FailedStart) -> str:
 
 
 def _launch_of(failure: Failure) -> LaunchLine | None:
-    banner = agents.usage("codex").composer.banner
-    return find_launch(failure.screen.text[: failure.heading], "codex", banner)
+    return find_launch(failure.screen.text[: failure.heading], "codex", COMPOSER.banner)
 
 
 @proves("No key was read after the snapshot, where an input mark can show that", since=2)
