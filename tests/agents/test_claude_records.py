@@ -161,7 +161,7 @@ class Claude:
         return PROVER.summary(self.look, self.facts())
 
     def resumed_with(self):
-        options = RESUMER.options_now(RESUMER.options(self.arguments), self.look, self.facts())
+        options = RESUMER.options_now(RESUMER.repeated(self.arguments), self.look, self.facts())
         return " ".join(RESUMER.arguments(options, []))
 
 

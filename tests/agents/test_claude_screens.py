@@ -39,7 +39,7 @@ def test_only_an_interactive_claude_is_an_agent(line, role):
 def test_a_resume_repeats_each_option_and_no_prompt_and_no_conversation():
     line = "Begin --model=opus[1m] -r 1a2b --disallowed-tools Bash Write --fork-session -w fix"
     line += " -d api --session-id 3c --prefill Hello --system-prompt -terse --ide -- --bare"
-    options = RESUMER.options(line.split())
+    options = RESUMER.repeated(line.split())
     kept = "--model opus[1m] --disallowedTools Bash Write --debug=api --system-prompt -terse --ide"
     for conversations, end in (([], ""), ([ID], f" --resume {ID}"), ([ID, ID], " --resume")):
         assert " ".join(RESUMER.arguments(options, conversations)) == kept + end
