@@ -56,6 +56,13 @@ def test_a_conversation_is_kept_once_and_outlasts_every_receipt_but_the_last(pan
     assert list(folder.iterdir()) == []
 
 
+def test_the_receipt_of_an_agent_that_came_later_is_called_newer(pane, home):
+    put_to_sleep(pane)
+    [index] = home.glob(".local/state/paneproof/closed/*.closed")
+    index.write_text(index.read_text().replace('"kind":"claude"', '"kind":"later"'))
+    assert "only a newer paneproof" in paneproof.closed()[0].error
+
+
 def test_after_a_reboot_the_last_sleep_is_undone_like_a_close(pane):
     shell = pane.pid
     place = pane.server.show(pane.id, "#{session_name}:#{window_index}")

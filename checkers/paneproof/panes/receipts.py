@@ -28,6 +28,7 @@ from paneproof.core.errors import PaneproofError, Refused
 from paneproof.core.model import Conversation, Json, Look, Sleeper, Unknown
 from paneproof.core.policy import Clearance
 from paneproof.core.text import quoted
+from paneproof.executor.acts import RECEIPT_LENGTH
 from paneproof.executor.archive import (
     ARCHIVE_NAME,
     SCHEMA_VERSION,
@@ -40,7 +41,7 @@ from paneproof.host import files, locks, processes, writer
 from paneproof.host.folders import closed_folder
 from paneproof.mux.base import Multiplexer
 from paneproof.mux.layout import Place
-from paneproof.panes.result import RECEIPT_LENGTH, PaneResult, PaneVerdict
+from paneproof.panes.result import PaneResult, PaneVerdict
 from paneproof.panes.way_back import Resume, WayBack, branch_of, from_version_2
 
 T = TypeVar("T")
@@ -134,6 +135,9 @@ def read_entry(path: str, document: Json | None = None) -> Entry:
         cause = "was written by a newer paneproof" if is_newer else "is damaged"
         message = f"Its archive {os.path.basename(path)} {cause}."
         raise PaneproofError("state_error", message) from None
+    if way.resume and not agents.is_provable(kind := way.resume.launch.kind):
+        message = f"It holds an agent, {quoted(kind)}, that only a newer paneproof knows."
+        raise PaneproofError("state_error", message)
     return Entry(path, index.at, index.job == "sleep", index.kept, way)
 
 
