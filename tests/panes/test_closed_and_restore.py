@@ -180,7 +180,7 @@ def test_the_shell_completes_receipts(tmux):
     assert done.stdout.splitlines() == [
         "plain",
         receipt,
-        "main:0.0 notes in " + str(tmux.server.home),
+        "main:0.0 notes in …/home",
     ]
 
 

@@ -178,13 +178,6 @@ class Resumer(Generic[F]):
     names_conversation_at_exit: ClassVar[bool]
     folder_option: ClassVar[str | None] = None  # the one that moves a conversation to a new folder
 
-    def options(self, arguments: Sequence[str]) -> list[Option] | Unknown:
-        """The options that a resume repeats, if every one is known."""
-        found = self.repeated(arguments)
-        if any(each.name not in self.known for each in found):
-            return Unknown("One of its options is not known, so it cannot be told from a prompt.")
-        return found
-
     def repeated(self, arguments: Sequence[str]) -> list[Option]:
         """The options that a resume repeats, and those that are not known."""
         options = (each for each in self.parse(arguments) if isinstance(each, Option))

@@ -1,5 +1,6 @@
 """`paneproof closed`, `restore` and `forget`."""
 
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 _RECOVERIES = "A recovery is not listed, but `paneproof closed RECEIPT` prints its screen."
 # These can move the cursor or reorder a line. A prompt's glyphs and joiners are only drawn.
 _CONTROLS = r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]"
+_FOLDER_WIDTH = 24
 _STATES = {"open": "open again", "asleep": "asleep"}
 
 
@@ -140,7 +142,9 @@ def _about(receipt: Receipt) -> str:
 
     state = f"({_STATES[receipt.state]}) " if receipt.state in _STATES else ""
     name = "" if receipt.name in (receipt.occupant, receipt.place) else f"{receipt.name} "
-    return receipt.error or state + (receipt.subject or f"{name}in {short_folder(receipt.folder)}")
+    if len(folder := short_folder(receipt.folder)) > _FOLDER_WIDTH:
+        folder = f"…/{os.path.basename(folder)}"
+    return receipt.error or state + (receipt.subject or f"{name}in {folder}")
 
 
 def _counted(things: Sequence[object], noun: str) -> str:
