@@ -45,8 +45,8 @@ def put_to_sleep(pane):
     [result] = paneproof.sleep(pane.id, context)
     assert result.verdict == "asleep", result
     pane.await_text(ASLEEP)
-    # The last calls are the glance, the two of a look at the shell, and the command.
-    return calls[-1][0] - calls[-4][0]
+    # The last calls are the glance, a read of the shell's screen, and the command.
+    return calls[-1][0] - calls[-3][0]
 
 
 def measure(kind, runs):

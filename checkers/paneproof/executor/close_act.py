@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from paneproof import agents
 from paneproof.checks.agent import kind_in, shell_above, summary_of
 from paneproof.core.errors import PaneproofError
-from paneproof.core.model import Look
+from paneproof.core.model import Look, Pane
 from paneproof.executor.acts import CLOSE, Ready
-from paneproof.executor.observer import are_unchanged
 from paneproof.mux.base import CloseResult, Multiplexer
 
 
@@ -30,11 +29,15 @@ class RevealingClose:
         results |= {each.ready.archive: CloseResult.CLOSED for each in endings}
 
         def close(ending: Ending, look: Look) -> bool:
+            """Saving takes time, so the pane is proved once more afterwards."""
             ending.save(revealed := ending.revealed(look))
-            screen = mux.screens([look.pane.id]).get(look.pane.id)
-            if not (screen and screen.text == revealed.screen and are_unchanged([look])[0]):
+            pane = mux.panes([look.pane.id]).get(look.pane.id)
+            if not pane or _identity(pane) != _identity(look.pane):
+                raise mux.fault(f"Its agent has ended, but pane {look.pane.id} has been moved.")
+            screen = mux.screens([pane.id]).get(pane.id)
+            if not (ending.proved_look(screen) and screen and screen.text == revealed.screen):
                 return False
-            return mux.close([(look.pane, screen)]) != [CloseResult.CHANGED]
+            return mux.close([(pane, screen)]) != [CloseResult.CHANGED]
 
         follow(mux, endings, close)
         self._errors |= {each.ready.archive: each.error for each in endings if each.error}
@@ -45,6 +48,10 @@ class RevealingClose:
         closed = [each for each, error in zip(begun, errors, strict=True) if not error]
         confirmed = iter(CLOSE.finish(mux, closed))
         return [error or next(confirmed) for error in errors]
+
+
+def _identity(pane: Pane) -> object:
+    return pane.id, pane.terminal_id, pane.takes_others
 
 
 def _exit_shows_more(mux: Multiplexer, look: Look) -> bool:

@@ -19,6 +19,7 @@ import msgspec
 from msgspec.structs import replace
 
 from paneproof import agents
+from paneproof.agents.commands import read_command
 from paneproof.checks.agent import job_of, kind_in, shell_above, summary_of
 from paneproof.checks.occupant import chain, shell_in
 from paneproof.checks.pane import text_of
@@ -26,17 +27,17 @@ from paneproof.checks.processes import describe, nothing_else_is_alive
 from paneproof.checks.shell import command_line_is_empty, shell_is_waiting
 from paneproof.checks.waiting import waiting_command, waiting_command_after_exit
 from paneproof.core.errors import PaneproofError
-from paneproof.core.model import Look, Role, Screen, Terminal, known_processes
+from paneproof.core.model import Look, Role, Screen, Terminal, Unknown, known_processes
 from paneproof.core.verdict import Proof, Refusal
 from paneproof.executor.acts import Ready
 from paneproof.executor.archive import Revealed, revealed_path
-from paneproof.executor.observer import look_at_all
 from paneproof.executor.sleeper import PLAIN_MODES
 from paneproof.host import processes, terminals, writer
 from paneproof.mux.base import Multiplexer
 
 EXIT_SECONDS = 15.0
 PROMPT_SECONDS = 10.0
+_NO_SCREEN = Unknown("The pane has gone.")
 _PATIENT_SECONDS = 0.5  # A pane that takes longer than this is looked at less often.
 
 
@@ -87,18 +88,25 @@ class Ending:
         is_editing = terminal is not None and not terminal.line_mode
         return is_editing and groups.get(self._shell.pid) == self._shell.group
 
-    def is_proved_by(self, look: object) -> bool:
-        """It notes a failure that will not pass, or that has not passed in time."""
-        ended = f"{agents.get(self.kind).title} has ended, but"
-        if not isinstance(look, Look) or look.root != self.ready.look.root:
+    def proved_look(self, screen: Screen | None) -> Look | None:
+        """The pane now, if its shell is free. It notes a failure that will not pass, or is late.
+
+        All but the screen comes from the kernel, which is asked last and answers at once.
+        """
+        was, ended = self.ready.look, f"{agents.get(self.kind).title} has ended, but"
+        [table] = processes.tables([was.pane.root_pid], [()], read_command)
+        group = terminals.foreground_groups([self._shell.pid]).get(self._shell.pid)
+        pane, terminal = replace(was.pane, foreground_group=group), terminals.read(self._device)
+        look = Look(was.subject, (), table, was.caller, pane, screen or _NO_SCREEN, terminal)
+        if not screen or look.root != was.root:
             self.fail(f"{ended} its pane has gone.")
         elif self._has_had_a_key() and self._shell.name != "fish":
             self.fail(f"{ended} a key came meanwhile, so its shell was left alone.")
         elif not (obstacle := self._obstacle(look)):
-            return True
+            return look
         elif self._is_late():
             self.fail(f"{ended} its shell did not come to an empty prompt. {obstacle}")
-        return False
+        return None
 
     def note_change(self) -> None:
         """The pane has changed since the look that proved it."""
@@ -134,8 +142,6 @@ class Ending:
         look = replace(look, processes=others)
         if not (shell := shell_in(look)) or shell.pid != self._shell.pid:
             return f"It is running {describe(look.foreground) or 'a job'}."
-        if not isinstance(look.screen, Screen):
-            return look.screen.reason
         checkers = [nothing_else_is_alive, shell_is_waiting]
         # fish asks the terminal questions at its prompt, and the answers move the mark.
         if self._mark is None or self._has_had_a_key():
@@ -159,22 +165,18 @@ class Ending:
 def follow(
     mux: Multiplexer, endings: Sequence[Ending], go_on: Callable[[Ending, Look], bool]
 ) -> None:
-    """Call `go_on` with each look that proves a shell free, until it returns True for that pane.
-
-    It must glance at the pane first, and return False if that has changed since the look.
-    """
+    """Call `go_on` with each look that proves a shell free, until it returns True for that pane."""
     while endings := [each for each in endings if not each.error]:
         due = [each for each in endings if each.is_worth_a_look()]
-        wanted = [(each.ready.look.subject, ()) for each in due]
         try:
-            looks = look_at_all(mux, wanted, in_full=False) if due else []
+            screens = mux.screens([each.ready.look.pane.id for each in due]) if due else {}
         except PaneproofError as error:
             for each in due:
                 each.error = failure(each.ready, error)
             continue
-        for ending, look in zip(due, looks, strict=True):
+        for ending in due:
             try:
-                if ending.is_proved_by(look) and isinstance(look, Look):
+                if look := ending.proved_look(screens.get(ending.ready.look.pane.id)):
                     if go_on(ending, look):
                         endings.remove(ending)
                     else:

@@ -19,12 +19,11 @@ from paneproof.executor.archive import Revealed
 from paneproof.executor.ending import Ending, failure, follow
 from paneproof.executor.handover import Handover, as_bytes
 from paneproof.executor.launch import read_launch
-from paneproof.executor.observer import are_unchanged
 from paneproof.mux.base import CloseResult, Multiplexer
 
 _NAME_SECONDS = 10.0
 # What `paneproof wake` needs in order to find our files, tmux and itself.
-_FOR_THE_WAKER = ("HOME", "PATH", "LANG", "LC_", "XDG_", "PYTHON")
+_FOR_THE_WAKER = ("HOME", "PATH", "LANG", "LC_", "XDG_", "PYTHONPATH", "PYTHONUSERBASE")
 
 
 class _Falling(NamedTuple):
@@ -75,10 +74,9 @@ class Sleep:
         at_prompt = {}
 
         def type_command(ending: Ending, look: Look) -> bool:
-            if are_unchanged([look])[0]:
-                pane, at_prompt[ending] = ending.ready.look.pane, look
-                signalled[ending].handover.type_into(mux, pane.id, mux.badge_of(pane))
-            return ending in at_prompt
+            pane, at_prompt[ending] = look.pane, look
+            signalled[ending].handover.type_into(mux, pane.id, mux.badge_of(pane))
+            return True
 
         follow(mux, list(signalled), type_command)
         for ending, falling in signalled.items():

@@ -16,7 +16,6 @@ from paneproof import agents
 from paneproof.agents.composer import AgentScreen, Shows
 from paneproof.agents.last_words import dialog_question
 from paneproof.agents.launch import Launch
-from paneproof.checks.pane import text_of
 from paneproof.core.errors import PaneproofError
 from paneproof.core.model import Conversation, Look, Process
 from paneproof.core.text import inert, quoted
@@ -96,17 +95,20 @@ class _Waking:
         ids, state, since = [each.id for each in self._conversations], "", 0.0
         for spent in polls(START_SECONDS, 0.02):
             has_exited, has_text, is_quiet = self._sleeper.ask(("watch", None))
-            look = self._look()
             if has_exited:
-                said = " ".join(
-                    text_of(look).rpartition(self._first_line)[2].split()[-_LAST_WORDS:]
+                said = self._composer().text.rpartition(self._first_line)[2].split()[-_LAST_WORDS:]
+                raise self._failure(
+                    "exited while starting", quoted(" ".join(said), 600) if said else None
                 )
-                raise self._failure("exited while starting", said and quoted(said, 600))
-            if (now := state_of(look, self._kind, ids)) != state:
+            # A whole look takes processor time, which the agent needs more.
+            screen = self._composer()
+            is_blank = len(ids) < 2 and (screen.shows is Shows.NOTHING or screen.starting)
+            now = "starting" if is_blank else state_of(self._look(), self._kind, ids)
+            if now != state:
                 state, since = now, spent
             is_steady = spent - since >= _STEADY_SECONDS
             if state == "dialog" and is_steady and is_quiet:
-                raise self._failure("waits at a dialog", dialog_question(text_of(look)))
+                raise self._failure("waits at a dialog", dialog_question(screen.text))
             is_ready = state == "open" and (is_steady or not has_text)
             if is_ready and (held := self._sleeper.ask(("give way", None))):
                 return held[0], held[1]

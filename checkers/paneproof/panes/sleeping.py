@@ -1,5 +1,6 @@
 """The goal of a sleep, and `wake`."""
 
+import time
 from collections.abc import Sequence
 
 from msgspec.structs import asdict
@@ -21,6 +22,8 @@ from paneproof.panes.policy import PaneEvidence
 from paneproof.panes.result import PaneResult, PaneVerdict
 from paneproof.panes.sleep import SLEEP, SleepEvidence
 
+_PAUSE = 0.05
+
 
 def _with_launch(evidence: PaneEvidence, look: Observation) -> SleepEvidence:
     if not (isinstance(look, Look) and agent_in(look)):
@@ -41,8 +44,8 @@ def wake(mux: Multiplexer, pane_ids: Sequence[str]) -> list[PaneResult]:
     for pane_id in pane_ids:
         result = PaneResult(pane_id, mux.name, action="wake")
         try:
-            result = result.seen(look_at(mux, Subject("", pane_id), in_full=True))
-            notices = _wake(mux, pane_id)
+            result = result.seen(look := look_at(mux, Subject("", pane_id), in_full=True))
+            notices = _wake(mux, look)
             result = result._replace(verdict=PaneVerdict.AWAKE, receipt=None, notices=notices)
         except PaneproofError as error:
             result = result.ended(error, PaneVerdict.AWAKE)
@@ -50,11 +53,12 @@ def wake(mux: Multiplexer, pane_ids: Sequence[str]) -> list[PaneResult]:
     return results
 
 
-def _wake(mux: Multiplexer, pane_id: str) -> tuple[str, ...]:
+def _wake(mux: Multiplexer, look: Observation) -> tuple[str, ...]:
     """If another wake is under way, such as one that a key began, it waits for the end of that."""
-    for _ in polls(2 * START_SECONDS):
-        if not isinstance(look := look_at(mux, Subject("", pane_id)), Look):
-            raise Refused([Refusal(rules.NO_SUCH_PANE, f"There is no pane {pane_id}.")])
+    for _ in polls(2 * START_SECONDS, 0):
+        if not isinstance(look, Look):
+            message = f"The {mux.name} server has no pane {look.subject.pane_id}."
+            raise Refused([Refusal(rules.NO_SUCH_PANE, message)])
         sleeper = next((each for each in chain(look) if each.command.role is Role.SLEEPER), None)
         if sleeper and (sleeper_in(look) or sleepers.is_listening(sleeper)):
             if (notices := waking.wake(mux, look, sleeper)) is not None:
@@ -65,4 +69,6 @@ def _wake(mux: Multiplexer, pane_id: str) -> tuple[str, ...]:
             raise NotResumed(mux.fault.CODE, "Its agent waits at a dialog.")
         else:
             return ()
+        time.sleep(_PAUSE)
+        look = look_at(mux, look.subject)
     raise NotResumed(mux.fault.CODE, "Another wake of it has not ended.")
