@@ -2,17 +2,21 @@
 
 import json
 import os
+import shlex
+import shutil
 import signal
+import sys
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 import pytest
 
-from paneproof.executor import ending
+import paneproof
+from paneproof.executor import ending, sleepers
 from rig import BestHerdr, Tmux, lives
 from scene import run, summary
-from scene.commands import killed, printed
+from scene.commands import killed, printed, spawn
 from scene.sleep import (
     ASLEEP,
     act,
@@ -147,6 +151,47 @@ def test_a_root_agent_sleeps_in_its_pane_and_outlasts_a_failed_resume(start):
     assert prompts(desk.server) == ["First"]
     pane.press("ctrl+c")
     desk.server.wait_for(lambda: not pane.is_open)
+
+
+@pytest.mark.parametrize("is_root", [True, False])
+def test_a_script_that_ends_in_a_shell_still_gives_that_shell(start, is_root):
+    script = ["sh", "-c", "claude; exec $SHELL"]
+    _, pane = start(command=script) if is_root else start(line=shlex.join(script))
+    for _ in range(2):
+        put_to_sleep(pane)
+        assert act("wake", pane)["verdict"] == "awake"
+    pane.press("ctrl+c")
+    pane.await_prompt()
+    pane.run("echo is-$((6 * 7))")
+    assert "is-42" in pane.screen()
+
+
+def test_a_sleeper_outlasts_its_installation_and_its_socket(start, tmp_path):
+    _, pane = start()
+    await_rest(pane)
+    old = shutil.copytree(Path(paneproof.__file__).parent, tmp_path / "old/paneproof")
+    slept = spawn("sleep", pane.id, env=os.environ | {"PYTHONPATH": str(old.parent)})
+    *_, program, socket = sleeper_of(pane).cmdline()
+    assert Path(program).is_relative_to(old)
+    shutil.rmtree(old)
+    os.unlink(f"{socket}.asleep")
+    assert slept.result[0]["receipt"] in sleepers.live_receipts()
+    pane.submit("Second")
+    assert await_prompts(pane, 2) == ["First", "Second"]
+
+
+def test_a_hook_wakes_the_pane_that_gets_the_focus(start):
+    desk, pane = start()
+    other = desk.shell()
+    put_to_sleep(pane)
+    wake = shlex.join([sys.executable, "-m", "paneproof", "wake"])
+    desk.server.tmux("set-option", "-g", "focus-events", "on")
+    hook = f'run-shell -b "{wake} #{{pane_id}} >/dev/null 2>&1 || true"'
+    desk.server.tmux("set-hook", "-g", "pane-focus-in", hook)
+    with desk.server.attach(other):
+        assert act("check", pane)["verdict"] == "asleep"
+        desk.server.tmux("select-window", "-t", pane.id)
+        assert await_start(pane)
 
 
 def test_keys_that_come_while_it_starts_are_one_prompt(start, server):
@@ -292,6 +337,7 @@ def test_on_herdr_it_keeps_its_badge_and_its_name(start):
         (BestHerdr, "exec claude", "no shell to go back to"),
         (Tmux, "claude --new-option word", "cannot be told from a prompt"),
         (Tmux, "setpriv --no-new-privs claude", "confined (no-new-privs)"),
+        (Tmux, "claude --mcp-config <(echo {})", "the path after --mcp-config"),
     ],
 )
 def test_one_that_could_not_be_woken_as_it_was_stays_awake(start, server, line, words):
@@ -300,6 +346,13 @@ def test_one_that_could_not_be_woken_as_it_was_stays_awake(start, server, line, 
     result = act("sleep", pane)
     assert summary(result) == ("preserved", "PP831")
     assert words in result["refusals"][0]["message"]
+
+
+def test_one_whose_folder_has_gone_stays_awake(start):
+    desk, pane = start(line="mkdir gone; cd gone; claude")
+    await_rest(pane)
+    (desk.server.project / "gone").rmdir()
+    assert act("sleep", pane)["verdict"] == "preserved"
 
 
 def test_a_full_disk_changes_nothing(start, monkeypatch):

@@ -137,10 +137,14 @@ class Ending:
         writer.write(revealed_path(self.ready.archive), msgspec.json.encode(revealed) + b"\n")
 
     def _obstacle(self, look: Look) -> str | None:
-        leftovers = {each.pid for each in job_of(self.ready.look)} - {e.pid for e in chain(look)}
+        job = job_of(self.ready.look)
+        leftovers = {each.pid for each in job} - {e.pid for e in chain(look)}
         others = tuple(each for each in known_processes(look) if each.pid not in leftovers)
         look = replace(look, processes=others)
-        if not (shell := shell_in(look)) or shell.pid != self._shell.pid:
+        # A launcher such as `sh -c 'claude; exec bash'` goes on to a shell of its own.
+        launchers = {each.pid for each in job if each.command.role is Role.LAUNCHER}
+        shell = shell_in(look)
+        if not (shell and (shell.pid == self._shell.pid or launchers & {shell.pid, shell.parent})):
             return f"It is running {describe(look.foreground) or 'a job'}."
         checkers = [nothing_else_is_alive, shell_is_waiting]
         # fish asks the terminal questions at its prompt, and the answers move the mark.

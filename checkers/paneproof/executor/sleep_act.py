@@ -1,6 +1,8 @@
 """The act of a sleep: the agent ends, and a sleeper takes its place."""
 
 import os
+import re
+import shlex
 import sys
 import time
 from collections.abc import Mapping, Sequence
@@ -8,10 +10,12 @@ from contextlib import ExitStack, suppress
 from typing import Any, NamedTuple
 
 from paneproof import agents
+from paneproof.agents.commands import read_command
 from paneproof.agents.launch import Launch
 from paneproof.checks.agent import job_of, shell_above, summary_of
+from paneproof.checks.occupant import chain
 from paneproof.core.errors import PaneproofError
-from paneproof.core.model import Look, Unknown
+from paneproof.core.model import Look, Process, Role, Unknown
 from paneproof.core.text import inert, quoted
 from paneproof.executor import notes
 from paneproof.executor.acts import Ready, end_leftovers
@@ -19,6 +23,7 @@ from paneproof.executor.archive import Revealed
 from paneproof.executor.ending import Ending, failure, follow
 from paneproof.executor.handover import Handover, as_bytes
 from paneproof.executor.launch import read_launch
+from paneproof.host import processes
 from paneproof.mux.base import CloseResult, Multiplexer
 
 _NAME_SECONDS = 10.0
@@ -63,7 +68,7 @@ class Sleep:
 
     def _respawn(self, mux: Multiplexer, roots: Sequence[_Falling]) -> list[_Falling]:
         """Returns those that had not changed."""
-        seen = [(each.ready.look.pane, each.ready.screen, each.handover.command) for each in roots]
+        seen = [(each.ready.look.pane, each.ready.screen, _as_root(each)) for each in roots]
         results = mux.respawn(seen) if seen else []
         done = [e for e, result in zip(roots, results, strict=True) if result is CloseResult.CLOSED]
         for falling in done:
@@ -90,7 +95,9 @@ class Sleep:
     def finish(self, mux: Multiplexer, begun: Sequence[Ready]) -> list[PaneproofError | None]:
         errors = [self._errors.pop(each.archive, None) for each in begun]
         asleep = [each.look for each, error in zip(begun, errors, strict=True) if not error]
-        end_leftovers([process for look in asleep for process in job_of(look)])
+        # A launcher exits by itself, unless it has become the sleeper's shell.
+        left = [each for look in asleep for each in job_of(look) if not _is_launcher(each, look)]
+        end_leftovers(left)
         return [
             error or _keep_name(mux, each.look.pane.id, self._names.pop(each.archive, None))
             for each, error in zip(begun, errors, strict=True)
@@ -102,6 +109,23 @@ class Sleep:
             falling.handover.fall_asleep(_plan(mux, falling.ready, falling.launch, revealed))
         except PaneproofError as error:
             self._errors[falling.ready.archive] = failure(falling.ready, error)
+
+
+def _is_launcher(process: Process, look: Look) -> bool:
+    return process.command.role is Role.LAUNCHER and process in chain(look)
+
+
+def _as_root(falling: _Falling) -> list[str]:
+    """A pane that ran `claude; exec bash` must still give its user that shell in the end."""
+    root, command = chain(falling.ready.look)[0], falling.handover.command
+    with suppress(OSError, ValueError):
+        *_, option, script = processes.argv(root.pid)
+        last = re.split(r";|&&", script.rstrip("; "))[-1]
+        words = [word.replace("$SHELL", "sh") for word in shlex.split(last) if word != "exec"]
+        is_a_script = root.command.role is Role.LAUNCHER and re.fullmatch(r"-\w*c\w*", option)
+        if is_a_script and read_command(words).role is Role.SHELL:
+            return [processes.executable(root.pid), "-c", f"{shlex.join(command)};{last}"]
+    return command
 
 
 def _keep_name(mux: Multiplexer, pane_id: str, name: str | None) -> PaneproofError | None:

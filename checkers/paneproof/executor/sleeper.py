@@ -215,6 +215,8 @@ class Job:
                 self.give_terminal()
             else:
                 os.killpg(self.pid, signal.SIGCONT)
+        if os.tcgetpgrp(0) == self.pid:  # A script that started us would not take it back.
+            os.tcsetpgrp(0, os.getpgrp())
         return self.exit_code
 
 

@@ -39,8 +39,13 @@ def ask(process: Process) -> Sleeper | Unknown:
         with call(process) as sleeper:
             about, is_waking = sleeper.ask("about")
     except (OSError, EOFError) as error:
-        return Unknown(f"Its sleeper does not answer: {error or 'it has hung up'}.")
+        return Unknown(unanswered(error))
     return Sleeper(about["receipt"], about["agent"], about["memory"], is_waking)
+
+
+def unanswered(error: OSError | EOFError) -> str:
+    reason = getattr(error, "strerror", None) or str(error) or "it has hung up"
+    return f"Its sleeper does not answer ({reason}). Type in the pane to wake it."
 
 
 def is_listening(process: Process) -> bool:
@@ -60,6 +65,9 @@ def live_receipts() -> set[str]:
     for pid in processes.pids():
         with suppress(OSError):  # It has ended, or it is another user's.
             argv = processes.argv(pid)
-            if read_command(argv).role is Role.SLEEPER and os.path.exists(argv[-1] + ASLEEP):
+            if read_command(argv).role is not Role.SLEEPER:
+                continue
+            # Something may have removed its socket. Once its agent is awake, it has a child.
+            if os.path.exists(argv[-1] + ASLEEP) or not processes.children(pid):
                 found.add(os.path.basename(argv[-1])[:RECEIPT_LENGTH])
     return found

@@ -48,8 +48,7 @@ def wake(mux: Multiplexer, look: Look, process: Process) -> list[str] | None:
             sleeper.ask(("end", ""))
             return notices
     except (OSError, EOFError) as error:
-        message = f"The sleeper of pane {look.pane.id} does not answer: {error or 'it has gone'}."
-        raise PaneproofError("state_error", message) from None
+        raise PaneproofError("state_error", sleepers.unanswered(error)) from None
 
 
 class _Waking:

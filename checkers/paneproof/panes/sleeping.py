@@ -1,10 +1,12 @@
 """The goal of a sleep, and `wake`."""
 
+import os
 import time
 from collections.abc import Sequence
 
 from msgspec.structs import asdict
 
+from paneproof import agents
 from paneproof.checks.agent import kind_in
 from paneproof.checks.occupant import agent_in, chain, sleeper_in
 from paneproof.core import rules
@@ -20,7 +22,7 @@ from paneproof.mux.base import Multiplexer
 from paneproof.panes.judge import Goal
 from paneproof.panes.policy import PaneEvidence
 from paneproof.panes.result import PaneResult, PaneVerdict
-from paneproof.panes.sleep import SLEEP, SleepEvidence
+from paneproof.panes.sleep import SLEEP, LaunchFacts, SleepEvidence
 
 _PAUSE = 0.05
 
@@ -28,11 +30,31 @@ _PAUSE = 0.05
 def _with_launch(evidence: PaneEvidence, look: Observation) -> SleepEvidence:
     if not (isinstance(look, Look) and agent_in(look)):
         return SleepEvidence(**asdict(evidence))
-    launch = read_launch(look)
-    unknown_options = launch if isinstance(launch, Unknown) else len(launch.unknown_options)
-    return SleepEvidence(
-        **asdict(evidence), unknown_options=unknown_options, confinement=confinement(look)
-    )
+    return SleepEvidence(**asdict(evidence), launch=_launch_facts(look))
+
+
+def _launch_facts(look: Look) -> LaunchFacts | Unknown:
+    if isinstance(launch := read_launch(look), Unknown):
+        return launch
+    if isinstance(confined := confinement(look), Unknown):
+        return confined
+    known = agents.resumer(launch.kind).known
+    paths = [("its folder", launch.folder), *(("its program", word) for word in launch.program)]
+    paths += [
+        (f"the path after {option.name}", value)
+        for option in launch.options
+        if option.name in known and known[option.name].is_clear(option.values)
+        for value in option.values
+    ]
+    gone = [words for words, path in paths if _is_gone(path, launch.folder)]
+    return LaunchFacts(len(launch.unknown_options), confined, tuple(dict.fromkeys(gone)))
+
+
+def _is_gone(word: str, folder: str) -> bool:
+    """A pipe such as /dev/fd/63 ends with the agent."""
+    if not word.startswith(("/", "./", "../")):
+        return False
+    return word.startswith(("/dev/fd/", "/proc/")) or not os.path.exists(os.path.join(folder, word))
 
 
 SLEEPING = Goal("sleep", SLEEP, Sleep(), PaneVerdict.ASLEEP, _with_launch)
