@@ -22,7 +22,9 @@ def paste(text):
 PROMPTS = [
     (b"\x03\x1bPlease fix it\r", "Please fix it", True),
     (b"\x1bOk\r\n", "Ok", True),
-    (b" \r\tgo\x1b[D\x15", "go", False),
+    (b" \r\t\x1b[Dgo\r", "go", True),
+    (b"drop it\x03keep\rdelete\x1b[117;5ulist\r\x03", "keep\nlist", True),
+    (b"one two\x17three\r", "one twothree", False),
     (b"one\r\rtwo\x1b[13u", "one\n\ntwo", True),
     ("né\x7fo".encode(), "no", False),
     (paste(b" a\r\nb\r"), " a\nb\n", False),
@@ -31,11 +33,11 @@ PROMPTS = [
 ]
 
 
-@pytest.mark.parametrize(("data", "text", "ends_in_enter"), PROMPTS)
+@pytest.mark.parametrize(("data", "text", "is_submitted"), PROMPTS)
 @given(cut=st.integers(0, 60))
-def test_text_is_kept_and_other_keys_are_dropped(data, text, ends_in_enter, cut):
+def test_text_is_kept_and_other_keys_are_dropped(data, text, is_submitted, cut):
     keys = fed(data[:cut], data[cut:])
-    assert (keys.text, keys.ends_in_enter) == (text, ends_in_enter)
+    assert (keys.text, keys.is_submitted) == (text, is_submitted)
     assert (keys.wakes, keys.leaves) == (True, False)
 
 

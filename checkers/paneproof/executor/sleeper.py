@@ -37,7 +37,9 @@ PLAIN_MODES = (
     b"\x1b[?2026l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l\x1b[?1004l\x1b[?2031l\x1b[?1l\x1b>"
     b"\x1b[<9u\x1b[>4m\x1b[?1049h\x1b[?1049l\x1b[<9u\x1b[m\x1b[?25h"
 )
-_ENTER = (b"\r", b"\n", b"\x1b[13u", b"\x1b[13;1u", b"\x1b[13;1:1u")
+# A starting agent can ask for kitty's spelling of keys.
+_PLAIN_KEYS = {b"\x1b[%su" % code: b"\r" for code in (b"13", b"13;1", b"13;1:1")}
+_PLAIN_KEYS |= {b"\x1b[%d;5u" % code: bytes([code - 96]) for code in range(97, 123)}
 _NO_KEY = (b"\x1b[A", b"\x1b[B", FOCUS, b"\x1b[O")  # The mouse wheel can send these two arrows.
 _LEAVE_SECONDS = 2.0  # between two Ctrl+C
 _BURST_SECONDS = 0.01
@@ -75,6 +77,7 @@ class Keys:
 
     def __init__(self) -> None:
         self.ends_in_enter = self.wakes = self.leaves = False
+        self.is_garbled = False  # A key that we do not follow, such as Left, has edited the text.
         self.answers = self.unfinished = self._last = b""
         self._text, self._is_in_paste = bytearray(), False
         self._typed_at = self._last_at = float("-inf")
@@ -85,12 +88,16 @@ class Keys:
         text = self._text.replace(b"\r\n", b"\n").replace(b"\r", b"\n").decode(errors="replace")
         return text.rstrip("\n") if self.ends_in_enter else text
 
+    @property
+    def is_submitted(self) -> bool:
+        return self.ends_in_enter and not self.is_garbled
+
     def feed(self, data: bytes, now: float) -> None:
         data, start = self.unfinished + data, 0
         while start < len(data):
             if not (end := (_end_of_paste if self._is_in_paste else _end_of_key)(data, start)):
                 break
-            self._take(data[start:end], now)
+            self._take(_PLAIN_KEYS.get(key := data[start:end], key), now)
             start = end
         self.unfinished = data[start:]
 
@@ -131,12 +138,19 @@ class Keys:
     def _press(self, key: bytes, now: float) -> None:
         if key == b"\x03":
             self.leaves = self._last == key and now - self._last_at < _LEAVE_SECONDS
-        elif key in _ENTER and self._text and self._last + key != b"\r\n":
+        if key in (b"\r", b"\n") and self._text and self._last + key != b"\r\n":
             self._text += b"\n"
             self.ends_in_enter = True
-        elif key in (b"\x7f", b"\x08") and not self.ends_in_enter:
+        elif self.ends_in_enter:
+            return
+        elif key in (b"\x03", b"\x15"):  # Ctrl+C erases all, and Ctrl+U the last line.
+            del self._text[0 if key == b"\x03" else self._text.rfind(b"\n") + 1 :]
+        elif key in (b"\x7f", b"\x08") and self._last != b"\x1b":
             while self._text and self._text.pop() & 0xC0 == 0x80:  # A letter can have many bytes.
                 pass
+        elif key != b"\x1b" and not key.endswith(b"u"):
+            self.is_garbled = True
+        self.is_garbled &= bool(self._text)
 
 
 def _end_of_key(data: bytes, start: int) -> int | None:
@@ -323,7 +337,7 @@ class Sleeper:
             elif request == "watch" and job:
                 send(waker, (self._has_exited(job), bool(keys.text), is_quiet))
             elif request == "give way" and job:
-                send(waker, (keys.text, keys.ends_in_enter) if is_quiet else None)
+                send(waker, (keys.text, keys.is_submitted) if is_quiet else None)
                 if is_quiet:
                     self._give_way(job)
             elif request == "delivered":

@@ -24,9 +24,9 @@ from paneproof.executor.launch import START_SECONDS, NotResumed, state_of
 from paneproof.executor.new_pane import polls
 from paneproof.executor.observer import completed, look_at
 from paneproof.executor.sleeper import receive, send
+from paneproof.host import processes
 from paneproof.mux.base import Multiplexer
 from paneproof.screen.escapes import UnknownEscape
-from paneproof.screen.flat import flat
 
 _STEADY_SECONDS = 0.25  # An agent can show its composer for a moment before a dialog.
 _SHOW_SECONDS = 15.0
@@ -38,7 +38,10 @@ def wake(mux: Multiplexer, look: Look, process: Process) -> list[str] | None:
     """Returns notices for its user, or None if another is waking it. Raises unless it is awake."""
     try:
         with sleepers.call(process) as sleeper:
-            if (told := sleeper.ask("wake")) is None:
+            told = None
+            with suppress(ConnectionError, EOFError):  # Another wake has ended just now.
+                told = sleeper.ask("wake")
+            if told is None:
                 return None
             try:
                 notices = _Waking(mux, look, process, sleeper, told).run()
@@ -48,6 +51,9 @@ def wake(mux: Multiplexer, look: Look, process: Process) -> list[str] | None:
             sleeper.ask(("end", ""))
             return notices
     except (OSError, EOFError) as error:
+        is_deaf = isinstance(error, FileNotFoundError | ConnectionRefusedError)
+        if is_deaf and processes.children(process.pid):  # Its agent has woken since the look.
+            return None
         raise PaneproofError("state_error", sleepers.unanswered(error)) from None
 
 
@@ -117,14 +123,27 @@ class _Waking:
         self._mux.send_text(self._asleep.pane.id, text, typed=False)
         for _ in polls(_SHOW_SECONDS, 0.01):
             screen = self._composer()
-            if screen.shows is Shows.DIALOG or _shows(screen, text, is_whole=is_submitted):
+            # With no Enter to press, its user may have typed on.
+            is_seen = screen.shows is Shows.DRAFT and (
+                not is_submitted or self._holds(screen, text)
+            )
+            if is_seen or screen.shows is Shows.DIALOG:
                 break
-        if not _shows(screen, text, is_whole=is_submitted):
+        if not is_seen:
             raise self._failure("is awake, but did not show the text that was typed for it")
         if is_submitted:
             self._type("\r")
             if all(self._composer().draft == screen.draft for _ in polls(_SHOW_SECONDS, 0.01)):
                 raise self._failure("is awake, but did not take the prompt in its composer")
+
+    def _holds(self, screen: AgentScreen, text: str) -> bool:
+        """A long paste is folded, a tall one scrolls, and a terminal can lose part of an emoji."""
+        shown, whole = (re.sub(r"\W", "", each) for each in (screen.draft, text))
+        return bool(
+            agents.prover(self._kind).composer.holds(screen, text)
+            or re.fullmatch(_PLACEHOLDER, screen.draft)
+            or (shown and whole.endswith(shown))
+        )
 
     def _type(self, keys: str) -> None:
         self._mux.send_text(self._asleep.pane.id, keys, typed=True)
@@ -146,12 +165,3 @@ class _Waking:
         return NotResumed(
             self._mux.fault.CODE, f"{self._title} {what}{f': {words}' if words else ''}."
         )
-
-
-def _shows(screen: AgentScreen, text: str, *, is_whole: bool) -> bool:
-    """A long paste is folded, and a tall one scrolls. With no Enter, its user may have typed on."""
-    if screen.shows is not Shows.DRAFT:
-        return False
-    is_folded = re.fullmatch(_PLACEHOLDER, flat(screen.draft))
-    is_its_end = flat(screen.draft) and flat(text).endswith(flat(screen.draft))
-    return not is_whole or screen.holds(text) or bool(is_folded or is_its_end)

@@ -24,6 +24,7 @@ from paneproof.panes.policy import PaneEvidence
 from paneproof.panes.result import PaneResult, PaneVerdict
 from paneproof.panes.sleep import SLEEP, LaunchFacts, SleepEvidence
 
+_PIPES = ("/dev/fd/", "/proc/self/fd/")  # These end with the agent.
 _PAUSE = 0.05
 
 
@@ -43,18 +44,19 @@ def _launch_facts(look: Look) -> LaunchFacts | Unknown:
     paths += [
         (f"the path after {option.name}", value)
         for option in launch.options
-        if option.name in known and known[option.name].is_clear(option.values)
         for value in option.values
+        # Any other value could be a prompt that only looks like a path.
+        if value.startswith(_PIPES)
+        or (option.name in known and known[option.name].is_clear([value]))
     ]
     gone = [words for words, path in paths if _is_gone(path, launch.folder)]
     return LaunchFacts(len(launch.unknown_options), confined, tuple(dict.fromkeys(gone)))
 
 
 def _is_gone(word: str, folder: str) -> bool:
-    """A pipe such as /dev/fd/63 ends with the agent."""
     if not word.startswith(("/", "./", "../")):
         return False
-    return word.startswith(("/dev/fd/", "/proc/")) or not os.path.exists(os.path.join(folder, word))
+    return word.startswith(_PIPES) or not os.path.exists(os.path.join(folder, word))
 
 
 SLEEPING = Goal("sleep", SLEEP, Sleep(), PaneVerdict.ASLEEP, _with_launch)
