@@ -34,7 +34,7 @@ def work_in_hand(trial):
     pane.draft("and then this")
     pane.press("enter")
     trial.sees("queue", pane, "PP811", "PP613", words="in its queue")
-    interrupt(pane)
+    interrupt(pane, "opencode")
     trial.sees("queue", pane, "PP613", words="in its queue")
 
     for kind, step in ("permission", use("bash", command="touch x")), ("question", question()):

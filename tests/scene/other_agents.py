@@ -51,13 +51,15 @@ def command(pane, *parts):
     pane.press("enter")
 
 
-def interrupt(pane):
-    """Both agents take Esc twice. Keys that come together would be read as one."""
-    pane.await_text("interrupt")
-    pane.press("esc")
-    pane.await_text("again to interrupt")
-    pane.press("esc")
-    pane.await_screen(lambda screen: not re.search("(esc|to) interrupt", screen))
+def interrupt(pane, kind):
+    pane.await_screen(is_working := re.compile("esc (esc )?(interrupt|edit prompt)").search)
+    if kind == "copilot":
+        pane.press("ctrl+c")
+    else:
+        pane.press("esc")
+        pane.await_text("again to interrupt")  # Two that come together would be read as one key.
+        pane.press("esc")
+    pane.await_screen(lambda screen: not is_working(screen) and "again to" not in screen)
 
 
 def question():

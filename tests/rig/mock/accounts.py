@@ -149,6 +149,11 @@ def _sign_in_opencode(account):
         permission={"bash": {"*": "allow", "touch *": "ask"}},
         autoupdate=False,
     )
+    # Each start would otherwise try to install this package, and each turn would draw a spinner.
+    (account.home / ".config/opencode/node_modules").mkdir()
+    installed = {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}
+    _write(account.home / ".config/opencode/package-lock.json", packages=installed)
+    _write(account.home / ".local/state/opencode/kv.json", animations_enabled=False)
     return {"MOCK_BASE_URL": URL, "OPENCODE_DISABLE_MODELS_FETCH": "1"}
 
 

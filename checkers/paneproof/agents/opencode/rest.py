@@ -85,8 +85,8 @@ class _Composer(Composer):
         return AgentScreen(shows, text, "" if is_empty else draft, footer="\n".join(footer))
 
     def shows_work(self, screen: AgentScreen) -> bool:
-        """The moving squares stay when a narrow pane breaks the words up."""
-        return re.search(r"[⬝■]{3}|esc (again to )?interrupt", screen.footer) is not None
+        """Its spinner, moving or still, stays when a narrow pane breaks the words up."""
+        return re.search(r"[⬝■]{3}|\[⋯\]|esc (again to )?interrupt", screen.footer) is not None
 
 
 def _is_placeholder(text: str) -> bool:
