@@ -147,6 +147,7 @@ def test_the_role_of_a_command_line(line, role):
         ("--yolo", {}, " Plan · Allow All", "--allow-all"),
         ("", {"allows_all": True}, " Plan · All", "--allow-all"),
         ("--yolo --model m", UNSAVED, " Plan · Manual Approval", "--model=m --mode=plan"),
+        ("", UNSAVED, f"Model changed from a to b\n{IDLE}", None),
         ("--plan", UNSAVED, " ← use sidebar", None),
         ("", {"allows_all": True}, IDLE, None),
     ],

@@ -20,7 +20,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc"
 _SCHEMA = """
     pragma journal_mode = wal;
     create table credential (value);
-    create table session (id primary key, parent_id, directory, title, agent, time_updated);
+    create table session (id primary key, parent_id, directory, title, agent, model, time_updated);
     create table message (id primary key, session_id, time_created, data);
     create table part (session_id, time_created, data);
     create index by_session on message (session_id, time_created, id);
@@ -50,8 +50,8 @@ class Files:
         made = (self.process.started + at) * 1000
         answer = {"role": "assistant", "time": {} if is_open else {"completed": made + 2}}
         with self.database as database:
-            row = key, parent, "/app", title, "build", made
-            database.execute("insert or ignore into session values (?, ?, ?, ?, ?, ?)", row)
+            row = key, parent, "/app", title, "build", '{"id": "m", "providerID": "p"}', made
+            database.execute("insert or ignore into session values (?, ?, ?, ?, ?, ?, ?)", row)
             for step, data in enumerate([{"role": "user"}, answer]):
                 row = f"{key}{at}{step}", key, made + step, json.dumps(data)
                 database.execute("insert into message values (?, ?, ?, ?)", row)
@@ -66,7 +66,8 @@ class Files:
 
 
 @pytest.fixture
-def files(tmp_path):
+def files(tmp_path, monkeypatch):
+    monkeypatch.setattr(processes, "environment", lambda pid: os.environ)
     with ExitStack() as stack:
         files = Files(tmp_path / "a #1?/opencode", stack)
         files.log(-5000, "earlier", '"creating instance"')
@@ -141,6 +142,16 @@ def test_it_reads_past_a_writer_and_asks_for_no_credential(files, monkeypatch):
     assert files.facts().candidates == ("ses_ours",)
     assert reader.READER.topic(Conversation("ses_ours", files.path)) == ("Same", False)
     assert tables == {None, "session", "message", "part"}
+
+
+def test_the_models_of_its_conversations_and_the_last_pick(files, tmp_path, monkeypatch):
+    monkeypatch.setattr(processes, "environment", lambda pid: {"XDG_STATE_HOME": str(tmp_path)})
+    files.conversation("ses_ours", "ours")
+    assert (files.facts().models, files.facts().picked_model) == (("p/m",), None)
+    (tmp_path / "opencode").mkdir()
+    picks = {"recent": [{"providerID": "q", "modelID": "n"}]}
+    (tmp_path / "opencode/model.json").write_text(json.dumps(picks))
+    assert (files.facts().picked_model, files.facts().picked_at > 0) == ("q/n", True)
 
 
 def test_a_clock_that_was_set_forward_hides_nothing(files):

@@ -12,7 +12,10 @@ from scene.other_agents import look_at, refused
 
 ID = "ses_d1ddaf821ffeXUzUJJfza14bNk"
 FINISHED = Turns(ID, False, 1010, 1011, 1012, False, False)
-FACTS = OpenCodeFacts(2, 1000, "/db", (FINISHED,), (ID,), ("Review",), ("bash",), None, False)
+FACTS = OpenCodeFacts(
+    *(2, 1000, "/db", (FINISHED,), (ID,), ("Review",), ("acme/large-4-5",), None, 0),
+    *(("bash",), None, False),
+)
 HOME = 'Ask anything… "Fix broken tests"'
 
 
@@ -50,7 +53,7 @@ def test_with_no_time_a_turn_may_be_between_two_steps():
     assert refused(PROVER, look, after(last_answer_calls_tools=True))[0].startswith("PP811")
 
 
-@pytest.mark.parametrize("footer", ["⬝⬝⬝■■■■■  esc\n inter", "esc again to interrupt"])
+@pytest.mark.parametrize("footer", ["⬝⬝⬝■■■■■  esc\n inter", "[⋯] esc", "esc again to interrupt"])
 def test_a_turn_on_the_screen_refuses_whatever_the_records_say(footer):
     assert refused(PROVER, look_at(screen(footer=footer)), FACTS)[0].startswith("PP811")
     assert refused(PROVER, look_at(screen(above=footer)), FACTS) == []
@@ -128,6 +131,27 @@ def test_it_comes_back_with_the_rights_that_it_has_now(launched, shown, expected
     else:
         assert RESUMER.arguments(options, [ID]) == [*expected.split(), "--session", ID]
         assert RESUMER.arguments(options, [ID, "ses_b"]) == expected.split()
+
+
+@pytest.mark.parametrize(
+    ("picked_at", "row", "draft", "expected"),
+    [
+        (1005, "The Large One", "", ""),  # It was picked before the last prompt.
+        (1020, "Large 4.5 Acme · high", "", ""),  # It was picked in another pane.
+        (1020, "Small Acme", "", None),
+        (1020, "Small Acme", HOME, "--model acme/small"),
+        (1020, "Tiny Acme", HOME, "--model acme/tiny"),
+        (1020, "The Small One", HOME, None),
+    ],
+)
+def test_a_model_that_was_picked_and_not_used_is_never_lost(picked_at, row, draft, expected):
+    facts = replace(FACTS, picked_model="acme/small", picked_at=picked_at)
+    look = look_at(screen(draft, status=f"Build · {row}"))
+    options = RESUMER.options_now(RESUMER.repeated(["-m", "acme/tiny"]), look, facts)
+    if expected is None:
+        assert isinstance(options, Unknown)
+    else:
+        assert RESUMER.arguments(options, []) == [*expected.split(), "--agent", "build"]
 
 
 def test_its_last_exit_names_the_conversation():

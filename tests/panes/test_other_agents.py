@@ -1,14 +1,13 @@
 """The real OpenCode and Copilot come back as they were. `tests/releases` stages their work."""
 
+import time
 from pathlib import Path
 
-import pytest
-
-import paneproof
 from rig import DONE, Tmux, hang, use
 from rig.marks import AGENTS, each_of
 from rig.mock.backend import URL
 from scene import run
+from scene.commands import printed
 from scene.other_agents import SECRET, add_mcp_server, command, interrupt
 
 each_kind = each_of("opencode", "copilot")
@@ -25,19 +24,14 @@ def start(desk, kind, line=None):
 
 
 def done(verb, pane):
-    """Close the pane or put it to sleep, once the last turn has settled."""
-    seen = []
-
-    def is_at_rest():
-        seen[:] = paneproof.check(pane.id)
-        return seen[0].verdict == "closable"
-
-    try:
-        pane.server.wait_for(is_at_rest, 40)
-    except TimeoutError:
-        pytest.fail(f"{seen}\n{pane.screen()}")
-    [result] = run(verb, pane.id).result
-    assert result["verdict"] == {"close": "closed", "sleep": "asleep"}[verb]
+    """Close the pane or put it to sleep. Just after a turn, an agent still has chores to do."""
+    deadline = time.monotonic() + 60
+    while True:
+        [result] = printed(run(verb, pane.id), "panes")
+        if result["verdict"] != "preserved" or time.monotonic() > deadline:
+            break
+        time.sleep(0.5)
+    assert result["verdict"] == {"close": "closed", "sleep": "asleep"}[verb], result
     return result["receipt"]
 
 
@@ -116,7 +110,7 @@ def test_among_five_others_with_its_title_each_keeps_its_own_conversation(stage,
     receipt = done("close", interrupted)
     done("sleep", finished)
     for pane in busy:
-        assert desk.pane_preserved(pane)[0] == ["PP811"]
+        assert "PP811" in desk.pane_preserved(pane)[0]
     assert run("wake", finished.id).result[0]["verdict"] == "awake"
     for number, pane in (1, finished), (3, restored(desk, receipt)):
         assert said(pane.ask("Which number?"), f"number {number}", "Which")

@@ -96,9 +96,8 @@ class _Composer(Composer):
 
     def shows_work(self, screen: AgentScreen) -> bool:
         """Whatever it is busy with, its footer has a spinner and says how Esc stops it."""
-        return (
-            re.search(r"[●◉◎○] \w|\besc (esc )?(interrupt|cancel|stop|edit)", screen.footer) is not None
-        )
+        signs = r"[●◉◎○] \w|\besc (esc )?(interrupt|cancel|stop|edit)"
+        return re.search(signs, screen.footer) is not None
 
 
 COMPOSER = _Composer()

@@ -68,8 +68,8 @@ class _Resumer(Resumer[CopilotFacts]):
         self, launched: Sequence[Option], look: Look, facts: CopilotFacts
     ) -> list[Option] | Unknown:
         """A saved conversation keeps what was chosen in it, but an option would override that."""
-        footer = COMPOSER.shown_in(look).footer
-        names, session = {each.name for each in launched}, facts.shown
+        screen, session = COMPOSER.shown_in(look), facts.shown
+        names, footer = {each.name for each in launched}, screen.footer
         if session.allows_all and "Manual Approval" in footer:
             return Unknown("Copilot's conversation would turn Allow All back on.")
         allows_all = session.allows_all or "Allow All" in footer
@@ -80,6 +80,10 @@ class _Resumer(Resumer[CopilotFacts]):
             dropped.add("--assisted-approval")
         now = [Option("--allow-all")] if allows_all else []
         if not session.path:
+            if re.search("Model changed|Selected custom agent", screen.text):
+                return Unknown(
+                    "Copilot was switched to a model or an agent that has had no prompt."
+                )
             if not (mode := re.search(r"\b(Interactive|Plan|Autopilot) ·", footer)):
                 return Unknown("Copilot's footer does not show its mode.")
             now.append(Option("--mode", (mode[1].lower(),)))

@@ -13,15 +13,18 @@ from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime
+from pathlib import Path
 from typing import BinaryIO, NamedTuple
 from urllib.parse import quote
+
+from msgspec import Struct
 
 from paneproof.agents import releases
 from paneproof.agents.base import Damaged, Topic
 from paneproof.agents.opencode import role_of
 from paneproof.agents.opencode.rest import HARMLESS_TOOLS, WORDINGS, OpenCodeFacts, Turns
 from paneproof.core.model import TIME_STEP, Conversation, Look, Process, Release, Role, Terminal
-from paneproof.host import processes
+from paneproof.host import lines, processes
 
 _LINE = re.compile(rb"timestamp=(\S+) level=\w+ run=(\w+) message=(.*)")
 _NAMES = re.compile(rb" session\.id=(\w+)")
@@ -52,6 +55,10 @@ class _Log(NamedTuple):
     named_at: dict[str, float]  # when any process last named each conversation
 
 
+class _Picks(Struct):
+    recent: list[dict[str, str]]
+
+
 class _Reader:
     def release(self, process: Process) -> Release:
         program = releases.program_of(process.pid)
@@ -76,7 +83,9 @@ class _Reader:
             path,
             turns,
             tuple(candidates),
-            tuple(sorted({name for name in candidates.values() if name})),
+            tuple(sorted({agent for agent, _ in candidates.values() if agent})),
+            tuple(sorted({model for _, model in candidates.values() if model})),
+            *_last_pick(processes.environment(process.pid)),
             tuple(sorted(built_in)),
             min((at / 1000 for name, at in calls if name not in built_in), default=None),
             _is_listening(process.pid, files),
@@ -138,6 +147,15 @@ def _database_among(files: Mapping[str, str]) -> str:
     if len(paths) != 1:
         raise Damaged("it does not have exactly one database open")
     return paths.pop()
+
+
+def _last_pick(variables: Mapping[str, str]) -> tuple[str | None, float]:
+    state = variables.get("XDG_STATE_HOME") or os.path.join(variables["HOME"], ".local/state")
+    if not (path := Path(state, "opencode/model.json")).is_file():
+        return None, 0
+    recent = lines.decoded(path.read_bytes(), _Picks, str(path)).recent
+    named = (f"{each['providerID']}/{each['modelID']}" for each in recent)
+    return next(named, None), path.stat().st_mtime
 
 
 def _is_listening(pid: int, files: Mapping[str, str]) -> bool:
@@ -247,8 +265,8 @@ def _named_by(argv: list[str]) -> list[str]:
 
 def _candidates(
     database: sqlite3.Connection, title: str, folder: str | None, likely: list[str]
-) -> dict[str, str | None]:
-    """Each conversation that the pane may show, with its agent. A switch leaves no other trace."""
+) -> dict[str, tuple[str | None, str | None]]:
+    """Each conversation that the pane may show, with its agent and its model."""
     likely = likely[:_MAX_CANDIDATES]
     is_likely = f"id in ({', '.join('?' * len(likely))})"
     tests = [(f"directory = ? or {is_likely}", [folder, *likely])]
@@ -258,9 +276,11 @@ def _candidates(
         tests.insert(0, ("title between ? and ?", [start, start + "\U0010ffff" * (start != words)]))
     for test, values in tests:
         query = f"""
-            select id, agent from session where ({test}) and parent_id is null
+            select id, agent,
+                json_extract(model, '$.providerID') || '/' || json_extract(model, '$.id')
+            from session where ({test}) and parent_id is null
             order by {is_likely} desc, time_updated desc limit {_MAX_CANDIDATES}
         """
-        if found := dict(database.execute(query, [*values, *likely])):
-            return found
+        if rows := database.execute(query, [*values, *likely]).fetchall():
+            return {key: (agent, model) for key, agent, model in rows}
     return {}

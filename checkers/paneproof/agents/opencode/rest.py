@@ -53,6 +53,9 @@ class OpenCodeFacts(AgentFacts, frozen=True):
     turns: tuple[Turns, ...]  # of each conversation that it has run, or may just have begun to
     candidates: tuple[str, ...]  # the conversations that fit the pane's title, likeliest first
     agents: tuple[str, ...]  # the names of the agents, such as build, that those last ran with
+    models: tuple[str, ...]  # and their models, each as provider/model
+    picked_model: str | None  # the last that was picked in any OpenCode, and when
+    picked_at: float
     built_in_tools: tuple[str, ...]  # those that it has called
     other_tool_called_at: float | None  # the first time
     is_listening: bool

@@ -40,20 +40,20 @@ class _Resumer(Resumer[OpenCodeFacts]):
     def options_now(
         self, launched: Sequence[Option], look: Look, facts: OpenCodeFacts
     ) -> list[Option] | Unknown:
-        """Its agent and --auto decide what it may do, and only the status row has them as they are.
-
-        A conversation keeps the model of its last prompt.
-        """
+        """Its agent and --auto decide what it may do. Only the status row has them as they are."""
         screen = COMPOSER.shown_in(look)
-        if not (status := re.match(r"(.+?)( auto)? ·", screen.footer)):
+        if not (status := re.match(r"(.+?)( auto)? ·(.*)", screen.footer)):
             return Unknown("OpenCode's status row does not show which of its agents is chosen.")
         given = [name for each in launched if each.name == "--agent" for name in each.values]
         # The row changes the case of a name, and a name that is not found means Build.
         spelled = {name.lower(): name for name in ("build", "plan", *facts.agents, *given)}
         if not (agent := spelled.get(status[1].lower())):
             return Unknown("OpenCode was switched to an agent that has had no prompt yet.")
-        replaced = {"--agent", "--auto"} | (set() if is_at_home(screen) else {"--model"})
-        now = [Option("--agent", (agent,)), *([Option("--auto")] if status[2] else [])]
+        model = _model_option(launched, status[3], is_at_home(screen), facts)
+        if isinstance(model, Unknown):
+            return model
+        replaced = {"--agent", "--auto", "--model"}
+        now = [*model, Option("--agent", (agent,)), *([Option("--auto")] if status[2] else [])]
         return [*(each for each in launched if each.name not in replaced), *now]
 
     def arguments(self, options: Sequence[Option], conversations: Sequence[str]) -> list[str]:
@@ -67,3 +67,25 @@ class _Resumer(Resumer[OpenCodeFacts]):
 
 
 RESUMER = _Resumer()
+
+
+def _model_option(
+    launched: Sequence[Option], row: str, is_new: bool, facts: OpenCodeFacts
+) -> list[Option] | Unknown:
+    """A resumed conversation gets the model of its last prompt, whatever the options say."""
+    given = [each for each in launched if each.name == "--model" and is_new]
+    kept = [name for each in given for name in each.values] if is_new else facts.models
+    prompted_at = max([facts.started, *(each.prompted_at for each in facts.turns)])
+    picked = facts.picked_model if facts.picked_at > prompted_at else None
+    if not picked or picked in kept or any(_is_named_in(row, each) for each in kept):
+        return given
+    if is_new and _is_named_in(row, picked):
+        return [Option("--model", (picked,))]
+    return Unknown("OpenCode may have been switched to a model that has had no prompt yet.")
+
+
+def _is_named_in(row: str, model: str) -> bool:
+    """The row has the titles of the model and its provider, which mostly spell out their ids."""
+    provider, name = model.partition("/")[0], model.rpartition("/")[2]
+    shown, wanted = (re.sub(r"\W", "", each).lower() for each in (row, name + provider))
+    return shown.startswith(wanted)
