@@ -9,7 +9,8 @@ from contextlib import ExitStack
 import pytest
 
 from paneproof.agents.copilot.reader import READER
-from paneproof.core.model import Conversation
+from paneproof.agents.copilot.rest import WORDINGS
+from paneproof.core.model import Conversation, Release
 from paneproof.host import processes
 
 
@@ -91,6 +92,14 @@ def test_damaged_records_prove_nothing(files, events, words):
     with pytest.raises(OSError, match=words) as raised:
         files.facts()
     assert "secret" not in str(raised.value).replace(str(files.home), "")
+
+
+def test_a_release_that_holds_no_folder_open_is_named_by_its_log(files):
+    (files.home / "pkg").rename(files.home / "elsewhere")
+    with pytest.raises(OSError, match="no folder of a release"):
+        READER.release(files.process)
+    files.log.write_text("2026-09-04T10:00:00Z [INFO] Starting Copilot CLI: 1.0.83\n")
+    assert READER.release(files.process) == Release("1.0.83", WORDINGS)
 
 
 def test_its_release_and_its_topic(files):

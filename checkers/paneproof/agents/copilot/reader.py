@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -17,6 +17,7 @@ from paneproof.core.model import Conversation, Look, Process, Release, Role
 from paneproof.host import lines, processes
 
 _SHOWN, _LOADED = b"Registering foreground session: ", b"Workspace initialized: "
+_STARTING = b"[INFO] Starting Copilot CLI: "
 _OPENINGS = ("session.start", "session.resume")
 _WANTED = [f'"{each}"'.encode() for each in (*TURN_EVENTS, "tool.execution_start")] + [b'"session.']
 
@@ -48,9 +49,12 @@ class _Listed(Struct):
 class _Reader:
     def release(self, process: Process) -> Release:
         """Its program unpacks each release into a folder, and holds a file open there."""
-        files = processes.open_files(_worker_of(process))
+        files = processes.open_files(worker := _worker_of(process))
         held = (re.fullmatch(r"(.*/pkg/[^/]+/([^/]+))/inuse\.\d+\.hold", each) for each in files)
         if not (found := next(filter(None, held), None)):
+            # Older releases hold none. Their log names them, but their program cannot be searched.
+            for line in _said(worker, files, _STARTING):
+                return Release(line.partition(_STARTING)[2].decode().strip(), WORDINGS)
             raise Damaged("it holds no folder of a release open")
         scripts = (os.path.join(found[1], name) for name in ("cli-main.js", "app.js"))
         script = next(filter(os.path.exists, scripts), found[1])
@@ -116,11 +120,16 @@ def _worker_of(process: Process) -> int:
     return process.pid
 
 
+def _said(pid: int, files: list[str], *words: bytes) -> Iterator[bytes]:
+    """The lines of this process's log that hold any of the words."""
+    for log in sorted({each for each in files if re.search(rf"/process-\d+-{pid}\.log$", each)}):
+        yield from lines.containing(log, *words)
+
+
 def _conversations_in_log(pid: int, files: list[str]) -> tuple[str, set[str]]:
     """The conversation on the screen, and all that the process has loaded."""
-    logs = sorted({each for each in files if re.search(rf"/process-\d+-{pid}\.log$", each)})
     pattern = re.compile(rb"\S+ \[INFO\] (%b|%b)([\w-]+)" % (_SHOWN, _LOADED))
-    said = (line for log in logs for line in lines.containing(log, _SHOWN, _LOADED))
+    said = _said(pid, files, _SHOWN, _LOADED)
     named = [(found[1], found[2].decode()) for found in map(pattern.match, said) if found]
     if not (shown := [key for words, key in named if words == _SHOWN]):
         raise Damaged("its log names no conversation, as when it starts or has a level above info")
