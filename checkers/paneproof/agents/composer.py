@@ -50,25 +50,6 @@ class AgentScreen(NamedTuple):
     above: tuple[str, ...] = ()  # the rows above the composer
     footer: str = ""
 
-    def holds(self, text: str) -> bool:
-        """Whether the draft is `text`. Codex folds a long paste, and scrolls a tall one."""
-        top, _, rest = self.draft.partition("\n")
-        if top.endswith("↑") and (tail := flat(top[:-1] + rest)):
-            return flat(text).endswith(tail)
-        return flat(self.draft) in (flat(text), flat(f"[Pasted Content {len(text)} chars]"))
-
-    def has_room_for(self, text: str, height: int) -> bool:
-        """Whether Codex's footer is sure to stay in view below `text`.
-
-        A ruled composer gives the footer up once it, the two rules and the footer's two rows
-        outgrow two thirds of the pane.
-        """
-        rule = self.above[-1].strip() if self.above else ""
-        if not rule.startswith("──"):
-            return True
-        # No character is wider than its bytes, and wrapping leaves rows at least half full.
-        return 2 * len(text.encode()) <= (height * 2 // 3 - 4) * (len(rule) - 4)
-
 
 class Composer:
     """The reader. Where its screen differs, an agent overrides the methods from `holds` on."""
