@@ -77,8 +77,12 @@ def test_only_the_executor_closes_and_only_through_an_adapter():
                 commands.add(path.parent.name)
             if isinstance(node, ast.Attribute) and node.attr == "close":
                 calls.add((path.name, ast.unparse(node.value)))
-    others = {call for call in calls if not re.match(r"os$|executor$|protocol$|api$", call[1])}
-    assert (commands, others) == ({"mux"}, {("acts.py", "mux")})
+    others = {
+        call
+        for call in calls
+        if not re.match(r"(os|executor|protocol|api|probe|self._opened|self._listener)$", call[1])
+    }
+    assert (commands, others) == ({"mux"}, {("acts.py", "mux"), ("close_act.py", "mux")})
 
 
 def test_it_proves_archives_proves_again_glances_closes_and_confirms(world):

@@ -110,6 +110,8 @@ def test_each_rule_has_a_case_that_trips_it_alone():
         for job, policy in POLICIES.items()
         for group in ("files", "pane", "present", "gone")
         for index, checker in enumerate(getattr(policy, group))
+        # What a sleep shares with a close has its cases there.
+        if job != "sleep" or checker not in getattr(POLICIES["pane"], group)
     ],
 )
 def test_a_checker_that_is_deleted_or_always_proves_fails_a_case(job, group, index, evidence):

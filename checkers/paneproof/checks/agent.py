@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from paneproof import agents
 from paneproof.agents.base import Summary, release_numbers
-from paneproof.checks.occupant import agent_in, chain
+from paneproof.checks.occupant import agent_in, chain, sleeper_in
 from paneproof.checks.pane import visible_text
 from paneproof.core import rules
 from paneproof.core.model import Look, Process, Role, Screen, Unknown, family
@@ -115,6 +115,18 @@ def dialog_refusal(screen: "AgentScreen", pane_id: str) -> Refusal:
 
     asked = f": {question}" if (question := dialog_question(screen.text)) else ""
     return Refusal(rules.DIALOG_OPEN, f"Pane {pane_id} shows a dialog{asked}.")
+
+
+@proves("A sleeper says which agent it holds, and is not waking it", since=3)
+def sleeper_is_at_rest(look: Look) -> Answer:
+    if not sleeper_in(look):
+        return Proved()
+    if isinstance(look.sleeper, Unknown):
+        return Refusal(rules.RECORDS_UNREADABLE, look.sleeper.reason)
+    has_unread = isinstance(look.terminal, Unknown) or look.terminal.has_unread
+    if look.sleeper.is_waking or has_unread:
+        return Refusal(rules.STILL_STARTING, "Its agent is waking.")
+    return Proved(receipt=look.sleeper.receipt)
 
 
 @proves("The multiplexer does not call an agent busy")

@@ -91,6 +91,7 @@ ANY_PANE = Policy(
     of_agent=agent.own_obligations,
     pane=(
         *NO_WORK,
+        agent.sleeper_is_at_rest,
         pane.pane_is_not_a_groups_last,
         terms.scrollback_is_whole,
         terms.pane_is_not_the_servers_last,
