@@ -88,6 +88,12 @@ def test_each_kind_of_work_on_its_screen_is_named(row, codes):
     assert [each[:5] for each in refused(facts(UNUSED), look(row))] == codes
 
 
+def test_another_model_keeps_a_codex_that_has_had_no_prompt():
+    row = "• Model changed to gpt-6-luna medium"
+    assert [each[:5] for each in refused(facts(UNUSED), look(row))] == ["PP817"]
+    assert refused(facts(OURS), look(row)) == []
+
+
 def test_a_change_of_permissions_is_safe_once_there_is_a_log():
     assert refused(facts(OURS), look("• Permission selection requested: Read Only")) == []
 

@@ -258,3 +258,13 @@ def test_a_fork_with_no_prompt_comes_back_and_needs_the_log_of_its_origin(start)
     request = pane.ask("Go on.")
     assert request["prompts"] == ["Review the ledger.", "Go on."]
     assert "`sandbox_mode` is `read-only`" in request["permissions"]
+
+
+def test_plan_mode_keeps_a_codex_until_a_prompt_has_saved_it(start):
+    pane = launch(start(NEWEST))
+    settles(pane)
+    pane.press("shift+tab")
+    pane.await_text("Plan mode")
+    settles(pane, "PP817 settings were changed")
+    pane.ask("Plan it")
+    settles(pane)

@@ -15,13 +15,14 @@ class Sign(Enum):
     QUEUED = auto()
     COMMAND = auto()
     SIDE = auto()
-    NEW_PERMISSIONS = auto()
+    NEW_SETTINGS = auto()  # other permissions, another model, or plan mode
 
 
 # The words of the signs below. A release that lacks one could show that work, and go unseen.
 WORDINGS = (
     *(" to interrupt", "Queued follow-up inputs", "Messages to be submitted"),
     *(" background terminal", " for side", "Permission selection requested"),
+    *("Model changed to", "Plan mode"),
 )
 # These rows lie between the transcript and the composer. A reply's rows are indented or marked in
 # the same way, so each pattern takes in as much of its row as a narrow pane shows.
@@ -32,7 +33,7 @@ _NEAR_THE_COMPOSER = {
 }
 _NEAR_ROWS = 12
 _SIDE = r"(\^|ctrl ?\+ ?)\S+ for side\b|Side from \w+ thread"
-_NEW_PERMISSIONS = r"•Permission(selectionrequested:|supdatedto)"  # in text without white space
+_NEW_SETTINGS = r"•(Permission(selectionrequested:|supdatedto)|Modelchangedto)"  # with no spaces
 _HINT = r"for shortcuts|Waiting for startup|context left"
 _STATUS = r"(?i) · |^ +gpt-"
 
@@ -42,7 +43,8 @@ def signs_on(screen: AgentScreen) -> set[Sign]:
     near = "\n".join(rows[-_NEAR_ROWS:])
     found = {sign: re.search(pattern, near) for sign, pattern in _NEAR_THE_COMPOSER.items()}
     found[Sign.SIDE] = re.search(_SIDE, screen.footer)
-    found[Sign.NEW_PERMISSIONS] = re.search(_NEW_PERMISSIONS, flat("".join(rows)))
+    is_planning = re.search(r"\bPlan mode", screen.footer)
+    found[Sign.NEW_SETTINGS] = is_planning or re.search(_NEW_SETTINGS, flat("".join(rows)))
     return {sign for sign, match in found.items() if match}
 
 
@@ -53,7 +55,7 @@ class _Composer(Composer):
     farewell = r"To (?:continue this session|reconnect),? run:?\s*.*"
 
     def shows_work(self, screen: AgentScreen) -> bool:
-        return bool(signs_on(screen) - {Sign.NEW_PERMISSIONS})
+        return bool(signs_on(screen) - {Sign.NEW_SETTINGS})
 
     def read(self, screen: str, markers: Markers | None = None) -> AgentScreen:
         """Two views have a placeholder of their own, which is no draft."""

@@ -10,7 +10,7 @@
 6. No command and no script is running.
 7. It has no goal that is not complete.
 8. Each built-in tool that it has called is accounted for.
-9. No change of its permissions would be lost.
+9. No change of its permissions, model or mode would be lost.
 
 Codex cannot schedule a prompt. A tool that came to do so would be refused by 8.
 """
@@ -163,12 +163,12 @@ def tools_are_accounted_for(look: Look, facts: CodexFacts) -> Answer:
     return Proved(tools=sorted(built_in))
 
 
-@proves("A change of Codex's permissions is in a log", since=3)
-def permissions_are_on_record(look: Look, facts: CodexFacts) -> Answer:
+@proves("A change of Codex's permissions, model or mode is in a log", since=3)
+def settings_are_on_record(look: Look, facts: CodexFacts) -> Answer:
     view = View(look, facts)
-    # A thread has no log before its first prompt, so Codex would come back with its first rights.
-    if Sign.NEW_PERMISSIONS in view.signs and not any(each.is_used for each in view.shown):
-        message = "Codex's permissions were changed, and it saves that only with a prompt."
+    # A thread has no log before its first prompt, so Codex would come back as it was launched.
+    if Sign.NEW_SETTINGS in view.signs and not any(each.is_used for each in view.shown):
+        message = "Codex's settings were changed, and it saves that only with a prompt."
         return Refusal(rules.CONVERSATION_MISSING, message)
     return Proved()
 
@@ -221,7 +221,7 @@ PROVER = Prover(
         nothing_runs_in_the_background,
         no_goal_is_set,
         tools_are_accounted_for,
-        permissions_are_on_record,
+        settings_are_on_record,
     ),
     summary=summary,
 )
