@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from paneproof import agents
 from paneproof.agents.launch import ArchivedLaunch, Hidden, Launch, Option
-from paneproof.executor.launch import _launcher_words
+from paneproof.executor.launch import _launcher_words, _with_paths_as_meant
 from paneproof.panes.way_back import _escaped, _unescaped
 
 SECRET = "made-up-secret"
@@ -71,23 +71,27 @@ def test_switches_can_share_a_dash():
     assert options("-cn work") == [Option("--name", ("work",))]
 
 
-def test_each_variable_comes_from_where_it_is_as_it_was():
+def test_each_variable_comes_from_where_it_is_as_it_was_and_none_is_added():
     was = archived(AWS_PROFILE="audit", A="1", B="2", C="3", D="4", TMUX_PANE="%1")
-    pane = {"PATH": "/new", "VIRTUAL_ENV": "/new", "A": "1", "B": "0", "C": "0", "TMUX_PANE": "%9"}
-    variables, changes = was.variables_from(
-        pane | {"https_proxy": "new", "EDITOR": "vi"}, {"A": "0", "B": "2", "OTHER": "caller's"}
-    )
-    assert variables == {
-        "PATH": "/bin",
-        "AWS_PROFILE": "audit",
-        "A": "1",
-        "B": "2",
-        "C": "0",
-        "TMUX_PANE": "%9",
-        "https_proxy": "new",
-        "EDITOR": "vi",
-    }
+    pane = {"PATH": "/new", "A": "1", "B": "0", "C": "0", "TMUX_PANE": "%9"}
+    added = dict.fromkeys(["https_proxy", "GH_TOKEN", "SSH_AUTH_SOCK", "VIRTUAL_ENV"], "new")
+    variables, changes = was.variables_from(pane | added, {"A": "0", "B": "2", "OTHER": "caller's"})
+    assert variables == pane | {"PATH": "/bin", "AWS_PROFILE": "audit", "B": "2"}
     assert changes == {"C": "different", "D": "missing", "https_proxy": "added"}
+
+
+def test_a_relative_path_means_the_folder_in_which_the_agent_started(tmp_path):
+    (moved := tmp_path / "worktree").mkdir()
+    for path in (tmp_path / "deny.json", moved / "deny.json", tmp_path / "plan", tmp_path / "lib"):
+        path.touch()
+    line = "--settings {0}deny.json --permission-mode plan --add-dir {0}lib ../elsewhere"
+    launch = Launch("claude", (), (*options(line.format("")),), {"PWD": str(tmp_path)}, str(moved))
+    (moved / ".git").touch()
+    assert _with_paths_as_meant(launch, []).options[0] == launch.options[0]  # The two are alike.
+    (moved / "deny.json").write_text("edited")
+    assert "--settings is a relative path" in _with_paths_as_meant(launch, []).reason
+    under_a_shell = _with_paths_as_meant(launch, [str(tmp_path.resolve())])
+    assert list(under_a_shell.options) == options(line.format(f"{tmp_path}/"))
 
 
 @pytest.mark.parametrize(

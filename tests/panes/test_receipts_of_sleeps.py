@@ -3,7 +3,7 @@
 import pytest
 
 import paneproof
-from rig import Tmux, lives
+from rig import Tmux
 from scene import run
 from scene.sleep import act, install_claude, prompts, put_to_sleep
 
@@ -63,13 +63,22 @@ def test_the_receipt_of_an_agent_that_came_later_is_called_newer(pane, home):
     assert "only a newer paneproof" in paneproof.closed()[0].error
 
 
-def test_after_a_reboot_the_last_sleep_is_undone_like_a_close(pane):
-    shell = pane.pid
-    place = pane.server.show(pane.id, "#{session_name}:#{window_index}")
-    receipt = put_to_sleep(pane)["receipt"]
-    pane.server.restart()
-    pane.server.wait_for(lambda: states() == [("sleep", "closed")] and not lives(shell))
-    [restored] = run("restore", "--last").result
-    assert (restored["receipt"], restored["agent"]) == (receipt, "claude")
-    assert pane.server.show(restored["pane_id"], "#{session_name}:#{window_index}") == place
+def test_after_a_reboot_every_sleeper_comes_back_but_none_that_had_woken(pane):
+    server, panes = pane.server, [pane]
+    for prompt in ("Second", "Third"):
+        panes.append(server.open(cwd=server.project))
+        panes[-1].launch("claude")
+        say(panes[-1], prompt)
+    shells = [each.pid for each in panes]
+    first, second, _ = (put_to_sleep(each)["receipt"] for each in panes)
+    assert act("wake", panes[2])["verdict"] == "awake"
+    server.restart()
+    server.await_end(*shells)
+    server.wait_for(lambda: states() == [("sleep", "closed")] * 3)
+    restored = run("restore", "--last").result
+    assert [(each["receipt"], each["agent"]) for each in restored] == [
+        (first, "claude"),
+        (second, "claude"),
+    ]
+    assert [server.show(each["pane_id"], "#S:#I") for each in restored] == ["main:1", "main:2"]
     assert run("restore", "--last").result == []

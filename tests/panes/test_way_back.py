@@ -195,6 +195,17 @@ def test_a_deleted_worktree_is_named_by_its_branch_and_another_folder_will_do(st
 
 
 @needs_claude
+def test_a_claude_in_its_own_worktree_keeps_its_settings_and_gains_no_credential(stage):
+    desk = stage(Tmux, claude=CLAUDE, rc="export GH_TOKEN=production")
+    (settings := desk.server.project / "deny.json").write_text("{}")
+    desk.shell()
+    pane, _ = with_a_turn(desk, "env -u GH_TOKEN claude -w feature --settings deny.json")
+    agent = agent_in(desk.pane(run("restore", close(desk, pane)[0]).result["pane_id"]))
+    assert (Path(agent.cwd()).name, str(settings) in agent.cmdline()) == ("feature", True)
+    assert "GH_TOKEN" not in agent.environ()
+
+
+@needs_claude
 def test_a_dialog_is_reported_and_gets_no_key(stage):
     desk = stage(Tmux, claude=CLAUDE)
     desk.shell()

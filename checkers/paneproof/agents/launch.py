@@ -74,6 +74,7 @@ class ArchivedLaunch(Struct, frozen=True):
     options: tuple[Option | Hidden, ...]
     variables: dict[str, str]
     hidden_variables: dict[str, str]  # the digest of each value
+    pane_variables: tuple[str, ...]  # the names of those whose values were its pane's
     folder: str
     salt: str
 
@@ -88,14 +89,16 @@ class ArchivedLaunch(Struct, frozen=True):
                 return option
             return Hidden(option.name, resumer.label(option), _digest(salt, *option.values))
 
-        clear, hidden = {}, {}
+        clear, hidden, of_the_pane = {}, {}, []
         for name, value in launch.variables.items():
             if resumer.is_clear(name):
                 clear[name] = value
-            elif not re.fullmatch(_OF_THE_PANE, name):
+            elif re.fullmatch(_OF_THE_PANE, name):
+                of_the_pane.append(name)
+            else:
                 hidden[name] = _digest(salt, name, value)
-        options = tuple(map(archived, launch.options))
-        return cls(launch.kind, launch.program, options, clear, hidden, launch.folder, salt)
+        options, variables = tuple(map(archived, launch.options)), (clear, hidden, (*of_the_pane,))
+        return cls(launch.kind, launch.program, options, *variables, launch.folder, salt)
 
     def options_with(self, given: Sequence[Option]) -> tuple[list[Option | Hidden], list[Option]]:
         """Its options, with each hidden one that is given put in its place; and the rest given."""
@@ -116,13 +119,15 @@ class ArchivedLaunch(Struct, frozen=True):
     ) -> tuple[dict[str, str], dict[str, str]]:
         """The variables to start it with, and by name how any is not as it was.
 
-        That is "missing", "different" or, for one that steers the agent, "added".
+        That is "missing", "different" or, for one that steers the agent, "added". It gets no
+        variable that it did not have, since its user may have kept a credential from it.
         """
         resumer = agents.resumer(self.kind)
         if not (had := self.variables.keys() | self.hidden_variables.keys()):
             return dict(pane), {}  # They could not be read.
         changes = {name: "added" for name in pane if name not in had and resumer.steers(name)}
-        variables = {name: value for name, value in pane.items() if not resumer.is_clear(name)}
+        wanted = {*self.pane_variables, *self.hidden_variables}
+        variables = {name: value for name, value in pane.items() if name in wanted}
         for name, digest in self.hidden_variables.items():
             offered = [source[name] for source in (pane, caller) if name in source]
             if same := [each for each in offered if _digest(self.salt, name, each) == digest]:

@@ -1,15 +1,19 @@
 """Reads how a live agent was launched, and watches one that is started again."""
 
+import filecmp
 import os
 import re
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
 
 from paneproof import agents
 from paneproof.agents.composer import Shows
 from paneproof.agents.last_words import dialog_question
-from paneproof.agents.launch import Launch
+from paneproof.agents.launch import Launch, Option
 from paneproof.checks.agent import kind_in, summary_of
 from paneproof.checks.occupant import chain, shell_in
 from paneproof.checks.pane import text_of
@@ -26,6 +30,7 @@ START_SECONDS = 60.0
 _STEADY_SECONDS = 0.5  # An agent can show its composer for a moment before a dialog or its exit.
 _LAST_ROWS, _LAST_LENGTH = 8, 600
 _PLAIN_WORD = r"[\w.,+-]{1,32}|[^:=]*/[^:=]*"  # of a launcher: a short option, or a path
+_NAMES_A_PATH = r"[-_](dirs?|folder|root|home|file|settings|config)\b"
 # What a process may do, by the lines of /proc/PID/status that tell it.
 _LIMITS = {
     "user": ("Uid", "Gid", "Groups"),
@@ -63,7 +68,50 @@ def read_launch(look: Look) -> Launch | Unknown:
     options = resumer.options_now(resumer.repeated(arguments), look, look.facts)
     if isinstance(options, Unknown):
         return options
-    return Launch(kind, tuple(program), tuple(options), variables, folder)
+    launch = Launch(kind, tuple(program), tuple(options), variables, folder)
+    return _with_paths_as_meant(launch, [each.cwd for each in links[:-1]])
+
+
+def _with_paths_as_meant(launch: Launch, outer_folders: Sequence[str | None]) -> Launch | Unknown:
+    """An agent can move to a worktree, and a relative path meant the folder where it started.
+
+    PWD names that, unless the agent was started by a program that left an old one in place.
+    """
+    origin, resumer = launch.variables.get("PWD", ""), agents.resumer(launch.kind)
+    if not os.path.isabs(origin) or os.path.realpath(origin) == launch.folder:
+        return launch
+    is_in_a_worktree, unclear = os.path.isfile(os.path.join(launch.folder, ".git")), []
+    has_moved = is_in_a_worktree and os.path.realpath(origin) in outer_folders
+
+    def as_meant(name: str, value: str) -> str:
+        sign, path = ("@", value[1:]) if value.startswith("@") else ("", value)
+        there, here = (os.path.join(folder, path) for folder in (origin, launch.folder))
+        may_be_a_path = re.search(r"[./]", path) or re.search(_NAMES_A_PATH, name.lower())
+        if not (path and may_be_a_path and os.path.exists(there)):
+            return value
+        if has_moved or not os.path.exists(here):
+            return sign + there
+        with suppress(OSError):
+            if os.path.samefile(here, there) or filecmp.cmp(here, there, shallow=False):
+                return value
+        unclear.append(name)
+        return value
+
+    options = tuple(
+        Option(each.name, tuple(as_meant(each.name, value) for value in each.values))
+        if (known := resumer.known.get(each.name)) and known.is_clear(each.values)
+        else each
+        for each in launch.options
+    )
+    variables = {
+        name: as_meant(name, value) if resumer.is_clear(name) and resumer.steers(name) else value
+        for name, value in launch.variables.items()
+    }
+    if unclear:
+        return Unknown(
+            f"Its {unclear[0]} is a relative path, and could be in either of two folders."
+        )
+    return replace(launch, options=options, variables=variables)
 
 
 def _launcher_words(argv: list[str], arguments: list[str], kind: str) -> list[str] | None:

@@ -20,7 +20,7 @@ from paneproof.host import documents, files, processes
 from paneproof.host.folders import closed_folder
 from paneproof.panes import receipts
 from paneproof.panes.jobs import seconds_of
-from paneproof.panes.receipts import RESTORED, Entry, beside, id_of, read_small
+from paneproof.panes.receipts import RESTORED, WOKEN, Entry, beside, id_of, read_small
 from paneproof.screen.escapes import without_escapes
 
 _SHORTEST_ID = 4
@@ -150,17 +150,22 @@ class Ledger:
         return self._subjects.get(conversation)
 
     def last(self) -> list[Receipt]:
-        """Those of the last command that closed a pane. A sleep counts once its pane is gone."""
+        """Those of the last command that closed a pane. A sleep counts once its pane is gone.
 
-        def lost_its_pane(entry: Entry) -> bool:
-            if not entry.is_sleep or self.successor(entry):
-                return True
-            return self.state(entry) == "closed" and not is_alive(entry.way.root)
-
-        lost = list(filter(lost_its_pane, self.entries.values()))
-        latest = max((each.time for each in lost), default=None)
-        found = (self.receipt(each) for each in lost if each.time == latest)
-        return sorted(found, key=_order)
+        If that command's server has ended since, so has every sleeper in it, and those count too.
+        """
+        never_woken = set(receipts.archives(without=WOKEN))
+        in_order = sorted(self.entries.values(), key=lambda each: each.time)
+        latest_of = {each.conversations or each.way.place.terminal_id: each for each in in_order}
+        sleeps = [each for each in latest_of.values() if each.is_sleep and each.path in never_woken]
+        lost = [each for each in sleeps if not (self.sleeper_of(each) or is_alive(each.way.root))]
+        ended = [*lost, *(each for each in in_order if not each.is_sleep)]
+        latest = max((each.time for each in ended), default=None)
+        found = {each.id: each for each in ended if each.time == latest}
+        servers = {each.way.server_process for each in found.values()}
+        gone = {server for server in servers if server and not is_alive(server)}
+        found |= {each.id: each for each in lost if each.way.server_process in gone}
+        return sorted(map(self.receipt, found.values()), key=_order)
 
     def search(self, word: str) -> list[Receipt]:
         """Those that have this word in their name, place, folder, branch or subject.

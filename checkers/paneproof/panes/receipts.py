@@ -3,6 +3,7 @@
 NAME.json       the archive, saved before the close or the sleep
 NAME.closed     made once that is confirmed; it repeats the small part that a listing needs
 NAME.exit       what the agent's exit revealed
+NAME.woken      made once its agent has woken from this sleep
 NAME.restored   the pane that it last came back as
 OTHER.jsonl     each copy of a conversation that the archive names; receipts can share one
 """
@@ -25,7 +26,7 @@ from paneproof.agents.launch import ArchivedLaunch, Hidden, Launch
 from paneproof.checks.agent import kind_in, summary_of
 from paneproof.checks.occupant import chain
 from paneproof.core.errors import PaneproofError, Refused
-from paneproof.core.model import Conversation, Json, Look, Sleeper, Unknown
+from paneproof.core.model import Conversation, Json, Look, Root, Sleeper, Unknown
 from paneproof.core.policy import Clearance
 from paneproof.core.text import quoted
 from paneproof.executor.acts import RECEIPT_LENGTH
@@ -46,7 +47,7 @@ from paneproof.panes.way_back import Resume, WayBack, branch_of, from_version_2
 
 T = TypeVar("T")
 
-CONFIRMED, RESTORED = ".closed", ".restored"
+CONFIRMED, RESTORED, WOKEN = ".closed", ".restored", ".woken"
 _COPY_NAME = r"[0-9a-f]{16}\.jsonl"
 _SILENCE_SECONDS = 3600  # A server that was silent may still carry out a close for this long.
 
@@ -238,7 +239,7 @@ class ReceiptWriter:
 
     def __init__(self, mux: Multiplexer, at: str) -> None:
         self.shelf, self._mux, self._at = Shelf(closed_folder(), at), mux, at
-        self._branch_of = cache(branch_of)
+        self._branch_of, self._process_with = cache(branch_of), cache(_process_with)
         self._latest: dict[str, tuple[WayBack, _Index]] = {}  # by pane id
         self._archives: dict[str, str] = {}  # the path of each receipt's, by pane id
 
@@ -259,6 +260,8 @@ class ReceiptWriter:
         elif kind := kind_in(look):
             resume, kept = _resume_of(look, kind, way.folder)
             way = replace(way, resume=resume)
+        if root := look.root_process:
+            way = replace(way, server_process=self._process_with(root.parent))
         place = self._places.get(look.pane.id, way.place)
         way = replace(way, place=place, branch=self._branch_of(way.folder))
         index = _Index(SCHEMA_VERSION, clearance.policy.name, self._at, kept, way.as_json())
@@ -297,6 +300,12 @@ class ReceiptWriter:
         if result.verdict is PaneVerdict.CLOSED:
             notices += _what_a_restore_needs(resume)
         return result._replace(notices=(*result.notices, *notices))
+
+
+def _process_with(pid: int) -> Root | None:
+    with suppress(PaneproofError):
+        return None if (birth := processes.birth_of(pid)) is None else Root(pid, birth, "")
+    return None
 
 
 def _resume_of(look: Look, kind: str, folder: str) -> tuple[Resume, dict[str, str]]:

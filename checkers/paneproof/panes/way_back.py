@@ -27,6 +27,7 @@ class Resume(msgspec.Struct, frozen=True):
 class WayBack(msgspec.Struct, frozen=True):
     multiplexer: str
     server: str  # its socket
+    server_process: Root | None
     place: Place
     place_name: str  # as people say it, such as app:3.0
     name: str
@@ -47,6 +48,7 @@ class WayBack(msgspec.Struct, frozen=True):
         return cls(
             multiplexer,
             server,
+            None,
             Place(pane.id, pane.terminal_id, session, window, pane.terminal_id),
             place_name=pane.place or session.name,
             name=pane.name,
@@ -125,7 +127,7 @@ def from_version_2(document: Json) -> WayBack:
     for dropped in command.get("dropped", []):
         options += [Hidden(each.name, each.name, None) for each in resumer.repeated([dropped])]
     home = {_HOMES[kind]: records["config_folder"]} if "config_folder" in records else {}
-    launch = LaunchOfVersion2(kind, (kind,), tuple(options), home, {}, way.folder, "")
+    launch = LaunchOfVersion2(kind, (kind,), tuple(options), home, {}, (), way.folder, "")
     conversations = msgspec.convert(records.get("conversations", []), tuple[Conversation, ...])
     return msgspec.structs.replace(way, resume=Resume(launch, conversations, None))
 
