@@ -119,6 +119,9 @@ def _launcher_words(argv: list[str], arguments: list[str], kind: str) -> list[st
 
     Otherwise the launch is that of the launcher's child, which has all that the launcher added.
     """
+    # A program that has written a shorter title over its command line seems to end in empty words.
+    while arguments[-1:] == [""] and argv[-1:] != [""]:
+        arguments = arguments[:-1]
     words = argv[: max(0, len(argv) - len(arguments))]
     passes_on = len(words) > 1 and argv[len(words) :] == arguments
     if not passes_on or kind not in os.path.basename(words[-1]):
