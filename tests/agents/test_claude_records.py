@@ -93,6 +93,15 @@ def commanded(name, arguments="", answer="", at=ENDED):
     return [said(typed, at), said(f"<local-command-stdout>{answer}</local-command-stdout>", at)]
 
 
+def cleared(claude, name, *rows, at=ENDED):
+    """Record that /clear ended a conversation with these rows."""
+    if rows:
+        write(claude.log.with_stem(name), *rows)
+    typed = {"display": "/clear", "timestamp": at - 20, "sessionId": name}
+    with (claude.config / "history.jsonl").open("a") as history:
+        print(json.dumps(typed, separators=(",", ":")), file=history)
+
+
 def screen(above="", footer=MODE, composer="", width=60):
     return "\n".join([above, "─" * width, f"❯\u00a0{composer}", "─" * width, footer])
 
@@ -287,6 +296,7 @@ def test_after_a_menu_the_screen_must_end_as_the_log_does(claude, above, codes):
 def test_a_menu_is_no_rewind_where_there_is_no_turn_to_take_back(claude):
     claude.describe(statusUpdatedAt=ENDED + 3000)
     claude.converse(commanded("/clear"))
+    cleared(claude, "old")
     assert claude.codes() == []
 
 
@@ -579,6 +589,28 @@ def test_a_resume_gets_what_was_chosen_since_the_launch(launch, launched, rows, 
     claude.converse(*rows)
     claude.show(footer="  Press Ctrl-C again to exit")
     assert (claude.codes(), claude.resumed_with()) == ([], now)
+
+
+def test_choices_outlast_each_clear(launch):
+    claude, first = launch("--model", "sonnet"), ENDED - HOUR
+    added = commanded("/add-dir", "", "Added /b as a working directory for this session")
+    cleared(claude, "a", picked("Opus 5", " with `low` effort"), added, at=first)
+    cleared(claude, "b", commanded("/clear", at=first), picked("Haiku 5", arguments="haiku"))
+    claude.converse(commanded("/clear"))
+    now = "--model haiku --effort low --permission-mode default --add-dir /b"
+    assert (claude.codes(), claude.resumed_with()) == ([], now)
+
+
+def test_panes_that_were_cleared_at_once_must_agree_on_their_choices(claude):
+    claude.converse(commanded("/clear"))
+    assert claude.codes() == ["PP810"]
+    cleared(claude, "a", answered("claude-x"))
+    cleared(claude, "b", answered("claude-y"))
+    assert (claude.codes(), claude.resumed_with()) == ([], "--permission-mode default")
+    cleared(claude, "c", picked("Haiku 5"))
+    assert claude.codes() == ["PP810"]
+    claude.converse(commanded("/clear"), answered("claude-z"))
+    assert (claude.codes(), "--model claude-z" in claude.resumed_with()) == ([], True)
 
 
 def test_a_model_that_cannot_be_named_keeps_the_pane(claude):

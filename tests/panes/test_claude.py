@@ -16,6 +16,7 @@ from scene.claude import (
     answer,
     assert_no_secret_in,
     await_mcp_servers,
+    clear,
     command,
 )
 
@@ -128,6 +129,18 @@ def test_a_finished_claude_closes_whole_and_comes_back_as_it_was(stage, server):
     request = again.ask("Which bird?")
     assert ("Remember the heron" in request["prompts"], "sonnet" in request["model"]) == (1, 1)
     assert psutil.Process(again.pid).children()[0].cwd() == str(desk.server.project)
+
+
+def test_a_model_that_was_chosen_before_clear_comes_back(stage):
+    desk = stage(Tmux, claude=CLAUDE)
+    desk.shell()
+    pane = start(desk, *MANUAL, "--model", "sonnet")
+    command(pane, "/model haiku", "Set model to")
+    pane.ask("Begin")
+    settles(desk, pane)
+    clear(pane, "Begin")
+    settles(desk, pane)
+    assert "haiku" in restore(desk, desk.pane_closed(pane)).ask("Go on")["model"]
 
 
 def test_a_fork_with_no_prompt_is_kept_and_a_continued_conversation_is_not_restored(stage):

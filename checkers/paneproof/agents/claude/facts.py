@@ -48,6 +48,17 @@ class Choices(Struct, frozen=True):
     mode: str | None = None  # the permission mode at the last prompt
     folders: tuple[str, ...] = ()  # by /add-dir
 
+    def after(self, earlier: "Choices") -> "Choices":
+        """These choices, and those of an earlier conversation that they have not replaced."""
+        return Choices(
+            self.model or earlier.model,
+            self.effort or earlier.effort,
+            self.replied_model or (None if self.model else earlier.replied_model),
+            self.replied_effort or (None if self.effort else earlier.replied_effort),
+            self.mode or earlier.mode,
+            tuple(dict.fromkeys((*earlier.folders, *self.folders))),
+        )
+
 
 class Log(Struct, frozen=True):
     """The log of the conversation that the process holds now."""

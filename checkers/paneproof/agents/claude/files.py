@@ -64,7 +64,7 @@ class Typed(Struct, rename="camel"):
 
     display: str
     timestamp: Time
-    session_id: str = ""
+    session_id: Annotated[str, Meta(pattern=r"^[\w-]*\Z")] = ""  # It becomes part of a path.
 
 
 class Member(Struct, rename="camel"):

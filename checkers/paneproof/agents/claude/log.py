@@ -3,9 +3,10 @@
 A log can take hundreds of megabytes, so it is read row by row, and the large parts of a row are
 decoded only where they matter.
 
-One log tells of every conversation that its process has held. /clear copies the schedules and the
-names of the tools that were used into the new log, /branch copies the whole log, and /resume ends
-the schedules of the conversation that it leaves. `tests/releases` stages a schedule across each.
+One log tells of the work of every conversation that its process has held. /clear copies the
+schedules and the names of the tools that were used into the new log, /branch copies the whole log,
+and /resume ends the schedules of the conversation that it leaves. `tests/releases` stages a
+schedule across each.
 """
 
 import os
@@ -142,6 +143,7 @@ class Reading(NamedTuple):
     """A log's facts, and the words that it ends in. Those must go into no archive."""
 
     log: Log
+    cleared_at: float | None  # when the process began this conversation with /clear
     last_prompt: str  # empty if there has been none since the conversation was compacted
     last_reply: str  # empty if there has been none since that prompt
 
@@ -178,6 +180,7 @@ class _Replay:
         self._tools: dict[str, str] = {}  # as `Tool` has them
         self._named: set[str] = set()  # the tools that Claude itself lists as used
         self._called_earlier: set[str] = set()
+        self._cleared_at: float | None = None
         self._first_mcp_call_at: float | None = None
         self._choices = Choices()
         self._typed_model: str | None = None
@@ -207,7 +210,7 @@ class _Replay:
             self._first_mcp_call_at,
             self._choices,
         )
-        return Reading(log, self._prompt[:1000], self._reply[-1000:])
+        return Reading(log, self._cleared_at, self._prompt[:1000], self._reply[-1000:])
 
     def take(self, row: _Row) -> None:
         if row.type == "tools-used":
@@ -326,8 +329,9 @@ class _Replay:
 
     def _take_command(self, text: str) -> None:
         """A command such as /model has one row for what was typed, and one for the answer."""
+        if text.startswith("<command-name>/clear<"):
+            self._has_conversation, self._cleared_at = True, self._at if self.is_own else None
         if text.startswith("<command-name>"):
-            self._has_conversation |= text.startswith("<command-name>/clear<")
             typed = re.match(r"(?s)<command-name>/model<.*<command-args>(.*)<", text[:1000])
             self._typed_model = _word(typed[1]) if typed else None
         if not text.startswith("<local-command-stdout>"):

@@ -9,11 +9,13 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from paneproof.agents import releases
 from paneproof.agents.base import Damaged, Topic
 from paneproof.agents.claude import log, role_of
 from paneproof.agents.claude.composer import ends_in
-from paneproof.agents.claude.facts import ClaudeFacts, Schedule, Session, Source
+from paneproof.agents.claude.facts import Choices, ClaudeFacts, Schedule, Session, Source
 from paneproof.agents.claude.files import (
     Holder,
     Owner,
@@ -26,13 +28,14 @@ from paneproof.agents.claude.files import (
     seconds,
 )
 from paneproof.agents.claude.rest import wordings_to_find
-from paneproof.core.model import Conversation, Look, Process, Release, Role
+from paneproof.core.model import Conversation, Look, Process, Release, Role, Unknown
 from paneproof.host import lines, processes
 
 R = TypeVar("R", bound=Owner)
 
 _RESUMING = {"-r", "--resume", "-c", "--continue", "--fork-session", "--from-pr", "--teleport"}
 _CHANNELS = {"--channels", "--dangerously-load-development-channels"}
+_CLEARS = (b'"display":"/clear', b'"display":"/new', b'"display":"/reset')
 _FLUSH = 0.25  # seconds; Claude writes its log in batches, so it is idle before the log says so
 _CLOCK_SLACK = 2000  # milliseconds, between a time that Claude took and that of a file
 
@@ -63,7 +66,9 @@ class _Reader:
             process.pid,
             _session(config, file) if file else None,
             reading.log if reading else None,
-            screen_ends_as_log=bool(reading and ends_in(look, *reading[1:])),
+            screen_ends_as_log=bool(
+                reading and ends_in(look, reading.last_prompt, reading.last_reply)
+            ),
             saved_schedules=_saved_schedules(file) if file else (),
             teammates=len(list(_teammates(config, file))) if file else 0,
             has_live_lead=lead is not None,
@@ -122,10 +127,7 @@ def _session(config: str, file: SessionFile) -> Session:
 def _last_typed(config: str, file: SessionFile) -> float:
     """Older releases tell of a prompt only in the history. That also gets commands, and drafts
     that were erased, after which the status does not change."""
-    path = os.path.join(config, "history.jsonl")
-    if not os.path.exists(path):
-        return 0
-    typed = lines.records(lines.containing(path, file.session_id.encode()), Typed, path)
+    typed = _history(config, file.session_id.encode())
     prompts = (each for each in typed if each.session_id == file.session_id)
     times = (each.timestamp for each in prompts if not each.display.startswith("/"))
     return max((at for at in times if file.started_at <= at <= file.status_updated_at), default=0)
@@ -135,13 +137,48 @@ def _read_log(config: str, file: SessionFile, look: Look) -> log.Reading | None:
     if isinstance(look.at, float) and file.status == "idle":
         changed_at = max(file.status_updated_at, file.session_since) / 1000
         time.sleep(max(0, min(_FLUSH, changed_at + _FLUSH - look.at)))
-    path = _find_log(config, file)
-    return log.read(path, file.started_at / 1000) if path else None
+    if not (path := _find_log(config, file.cwd, file.session_id)):
+        return None
+    reading = log.read(path, file.started_at / 1000)
+    choices = reading.log.choices
+    for earlier in _choices_before(reading, config, file):
+        choices = choices.after(earlier)
+    return reading._replace(log=replace(reading.log, choices=choices))
 
 
-def _find_log(config: str, file: SessionFile) -> str | None:
-    projects, name = os.path.join(config, "projects"), f"{file.session_id}.jsonl"
-    path = os.path.join(projects, re.sub("[^A-Za-z0-9]", "-", file.cwd), name)
+def _choices_before(reading: log.Reading, config: str, file: SessionFile) -> Iterator[Choices]:
+    """Those of each conversation that /clear has ended, from the last one back. They still hold.
+
+    Only the history says which conversation that was, and only by the time. Several panes can be
+    cleared at once, and then their choices must agree.
+    """
+    readings, seen = [reading], {file.session_id}
+    clears = list(_history(config, *_CLEARS)) if reading.cleared_at else []
+    while times := [each.cleared_at * 1000 for each in readings if each.cleared_at]:
+        near = (c for c in clears if any(abs(at - c.timestamp) <= _CLOCK_SLACK for at in times))
+        ids = {each.session_id for each in near} - seen
+        seen |= ids
+        paths = filter(None, (_find_log(config, file.cwd, each) for each in ids))
+        readings = [log.read(path, file.started_at / 1000) for path in paths]
+        found = {each.log.choices for each in readings}
+        if len(found) > 1:  # A reply's model may then be that of another pane.
+            found = {Choices(each.model, each.effort, folders=each.folders) for each in found}
+        if len(found) > 1 or not ids:
+            yield Choices(Unknown("It cannot be told which model it had before /clear."))
+            return
+        yield from found
+
+
+def _history(config: str, *words: bytes) -> Iterator[Typed]:
+    path = os.path.join(config, "history.jsonl")
+    return lines.records(
+        lines.containing(path, *words) if os.path.exists(path) else (), Typed, path
+    )
+
+
+def _find_log(config: str, folder: str, conversation: str) -> str | None:
+    projects, name = os.path.join(config, "projects"), f"{conversation}.jsonl"
+    path = os.path.join(projects, re.sub("[^A-Za-z0-9]", "-", folder), name)
     if os.path.exists(path):
         return path
     # The name of a long folder is shortened, and a conversation can change its folder.
