@@ -26,6 +26,7 @@ class Recorded:
             monkeypatch.setattr(module, "look_at_all", self.look_at_all)
         monkeypatch.setattr(executor, "are_unchanged", self.are_unchanged)
         monkeypatch.setattr(processes, "table", self.table)
+        monkeypatch.setattr(processes, "may_be_alive", lambda process: False)
 
     def look_at_all(self, mux, wanted, **_):
         self.calls.append("look")

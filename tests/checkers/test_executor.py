@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 import paneproof
 from paneproof import HerdrError, PaneproofError, Refused
-from paneproof.core.model import Subject, Terms, Unknown
+from paneproof.core.model import Subject, Terms
 from paneproof.core.policy import VERSION, Clearance
 from paneproof.core.verdict import Checker
 from paneproof.executor import acts
@@ -228,19 +228,17 @@ def test_a_pane_that_keeps_changing_is_not_closed(world, monkeypatch, what):
 
 
 def test_it_waits_for_the_pane_and_its_shell_to_go(world, monkeypatch):
-    shell = world.look.root_process
-    panes = [{}, {}, {}, {PANE: world.look.pane}]
-    tables = [(replace(shell, birth=shell.birth + 1),), Unknown("denied"), (shell,)]
+    panes, alive = [{}, {}, {}, {PANE: world.look.pane}], [False, True, True]
     world.panes = lambda ids: panes.pop()
-    monkeypatch.setattr(processes, "table", lambda *_: tables.pop() if tables else ())
+    monkeypatch.setattr(processes, "may_be_alive", lambda _: bool(alive) and alive.pop())
     assert world.run().acted
-    assert (world.calls.count("close"), panes, tables) == (1, [], [])
+    assert (world.calls.count("close"), panes, alive) == (1, [], [])
 
 
 @pytest.mark.parametrize("left", ["it", "its shell, pid 31416,"])
 def test_a_close_that_leaves_something_is_a_fault(world, monkeypatch, left):
     world.panes = lambda ids: {PANE: world.look.pane} if left == "it" else {}
-    monkeypatch.setattr(processes, "table", lambda *_: world.look.processes)
+    monkeypatch.setattr(processes, "may_be_alive", lambda _: True)
     with pytest.raises(HerdrError, match=f"but {left} is still there"):
         world.run()
     assert world.calls.count("close") == 1
