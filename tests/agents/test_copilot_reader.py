@@ -102,6 +102,14 @@ def test_a_release_that_holds_no_folder_open_is_named_by_its_log(files):
     assert READER.release(files.process) == Release("1.0.83", WORDINGS)
 
 
+def test_a_reset_of_approvals_shows_only_in_the_history(files):
+    files.show("a")
+    assert not files.facts().history_has_a_reset
+    history = {"commandHistory": ["Hello", "/reset-allowed-tools"]}
+    (files.home / "command-history-state.json").write_text(json.dumps(history))
+    assert files.facts().history_has_a_reset
+
+
 def test_its_release_and_its_topic(files):
     release = READER.release(files.process)
     assert (release.version, '"stashed"' in release.missing_wordings) == ("1.0.200", True)

@@ -28,7 +28,7 @@ def screen(*draft, footer=IDLE, above=" /app", shaded=False, sidebar=""):
 
 
 def having(**changes):
-    return CopilotFacts(2, 2, 1000, replace(FINISHED, **changes), (), False)
+    return CopilotFacts(2, 2, 1000, replace(FINISHED, **changes), (), False, False, False)
 
 
 def codes(facts, text=screen()):  # noqa: B008
@@ -160,3 +160,25 @@ def test_it_comes_back_with_the_rights_that_it_has_now(launched, changes, footer
     else:
         assert RESUMER.arguments(options, []) == expected.split()
         assert RESUMER.arguments(options, ["a"]) == [*expected.split(), "--resume=a"]
+
+
+@pytest.mark.parametrize(
+    ("launched", "changes", "above", "can_start"),
+    [
+        ("--allow-all-tools", {"history_has_a_reset": True}, "", False),
+        ("--allow-tool write", {}, "   state have been reset. Saved approvals", False),
+        ("", {"variable_allows_all": True, "history_has_a_reset": True}, "", False),
+        (
+            "",
+            {"variable_allows_all": True, "shown": replace(FINISHED, allows_all=False)},
+            "",
+            False,
+        ),
+        ("", {"variable_allows_all": True}, "", True),
+        ("--deny-tool write", {"history_has_a_reset": True}, "", True),
+    ],
+)
+def test_rights_that_it_gave_up_are_not_granted_again(launched, changes, above, can_start):
+    look, facts = look_at(screen(above=above)), replace(having(), **changes)
+    options = RESUMER.options_now(RESUMER.repeated(launched.split()), look, facts)
+    assert isinstance(options, list) is can_start

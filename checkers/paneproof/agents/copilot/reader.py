@@ -77,6 +77,7 @@ class _Reader:
         # One that was resumed holds no file open until its next prompt.
         hidden = [session(key) for key in sorted((others | held) - {shown})]
         settings = _content(os.path.join(home, "settings.json"))
+        history = _content(os.path.join(home, "command-history-state.json"))
         return CopilotFacts(
             process.pid,
             worker,
@@ -84,6 +85,8 @@ class _Reader:
             session(shown)[0],
             tuple(each for each, is_open in hidden if is_open or each.id in held),
             footer_hides_schedules=bool(re.search(rb'"showSchedules"\s*:\s*false', settings)),
+            variable_allows_all=variables.get("COPILOT_ALLOW_ALL", "") not in ("", "0", "false"),
+            history_has_a_reset=b'"/reset-allowed-tools' in history,
         )
 
     def holders(self, conversation: Conversation, variables: Mapping[str, str]) -> list[int]:

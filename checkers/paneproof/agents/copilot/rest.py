@@ -65,6 +65,8 @@ class CopilotFacts(AgentFacts, frozen=True):
     shown: Session
     hidden: tuple[Session, ...]
     footer_hides_schedules: bool
+    variable_allows_all: bool
+    history_has_a_reset: bool  # of approvals. Every Copilot of a user shares that history.
 
     @property
     def sessions(self) -> tuple[Session, ...]:

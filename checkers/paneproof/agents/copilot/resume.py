@@ -28,6 +28,7 @@ _WITH_TOOLS = "allow-tool available-tools deny-tool excluded-tools secret-env-va
 # A rule such as shell(git:*) is a command's start. With = or a quote it may hold a credential.
 _TOOLS = each_fits(r"(?!.*://)[\w*,.:/~() -]*")
 _PARTS_OF_ALLOW_ALL = {"--allow-all-tools", "--allow-all-paths", "--allow-all-urls"}
+_GRANTS = {*_PARTS_OF_ALLOW_ALL, "--allow-tool", "--allow-url"}
 _MODES = {"--mode", "--plan", "--autopilot"}
 _KEPT_BY_A_CONVERSATION = {"--agent", "--model", "--reasoning-effort", "--context", "--auto-tier"}
 
@@ -72,6 +73,12 @@ class _Resumer(Resumer[CopilotFacts]):
         names, footer = {each.name for each in launched}, screen.footer
         if session.allows_all and "Manual Approval" in footer:
             return Unknown("Copilot's conversation would turn Allow All back on.")
+        # A reset takes back what the launch granted, and is not among the conversation's events.
+        was_reset = facts.history_has_a_reset or re.search(r"have\s+been\s+reset", screen.text)
+        if (was_reset and names & _GRANTS) or (
+            facts.variable_allows_all and (was_reset or session.allows_all is False)
+        ):
+            return Unknown("Copilot may have given up rights that its launch would grant again.")
         allows_all = session.allows_all or "Allow All" in footer
         dropped = {"--allow-all", *_MODES, *(_KEPT_BY_A_CONVERSATION if session.path else ())}
         if not allows_all and names >= _PARTS_OF_ALLOW_ALL:

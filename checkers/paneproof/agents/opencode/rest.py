@@ -180,4 +180,4 @@ OBLIGATIONS = (
     tools_are_accounted_for,
     no_port_is_open,
 )
-PROVER = Prover(OpenCodeFacts, "1.18.14", COMPOSER, OBLIGATIONS, summary)
+PROVER = Prover(OpenCodeFacts, "1.17.11", COMPOSER, OBLIGATIONS, summary)
