@@ -293,6 +293,21 @@ def test_after_a_menu_the_screen_must_end_as_the_log_does(claude, above, codes):
     assert claude.codes() == codes
 
 
+@pytest.mark.parametrize(
+    ("written", "drawn"),
+    [
+        ("Run:\n```bash\ngit push\n```", "● Run:\n  git push"),
+        ("1. one\n1. two\n   1. three", "● 1. one\n  2. two\n     a. three"),
+    ],
+)
+def test_markdown_that_is_drawn_differently_is_no_rewind(claude, written, drawn):
+    claude.describe(statusUpdatedAt=ENDED + 3000)
+    claude.converse(prompt(), reply(written))
+    for above, codes in ((drawn, []), ("● An earlier answer.", ["PP817"])):
+        claude.show(above=f"❯ Fix it\n{above}")
+        assert claude.codes() == codes
+
+
 def test_a_menu_is_no_rewind_where_there_is_no_turn_to_take_back(claude):
     claude.describe(statusUpdatedAt=ENDED + 3000)
     claude.converse(commanded("/clear"))
@@ -310,8 +325,9 @@ def test_a_rewind_can_undo_a_compaction(claude):
 
 def test_a_prompt_that_was_taken_back_would_return_with_a_resume(claude):
     claude.converse(prompt(), reply(), prompt("Drop the table"))
-    claude.show(above="❯ Fix it\n● All done.")
-    assert claude.codes() == ["PP817"]
+    for above in ("❯ Fix it\n● All done.", "  the end of a long reply."):
+        claude.show(above=above)
+        assert claude.codes() == ["PP817"]
 
 
 # Work

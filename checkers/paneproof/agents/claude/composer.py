@@ -95,14 +95,22 @@ def ends_in(look: Look, prompt: str, reply: str) -> bool:
     """Whether the transcript shows the end of this reply after this prompt, with none later."""
     above = screen.above if (screen := screen_of(look)) else ()
     echoes = [i for i, row in enumerate(above) if re.match(r"❯ (?!/)", row)]
-    # The address of a link is not drawn.
-    end = _letters(re.sub(r"\]\(\S*\)", "", reply))[-_COMPARED:]
-    if not prompt:  # The conversation was cleared or compacted since.
-        return end in _letters("".join(above))
-    if not echoes:  # A long reply has pushed the prompt out of view.
-        return bool(end) and end in _letters("".join(above))
-    start = _letters(above[echoes[-1]])[:_COMPARED]
-    return _letters(prompt).startswith(start) and end in _letters("".join(above[echoes[-1] :]))
+    ends = _last_words(reply)
+    if prompt and echoes:
+        if not _letters(prompt).startswith(_letters(above[echoes[-1]])[:_COMPARED]):
+            return False
+        above = above[echoes[-1] :]
+    elif prompt and not ends:  # Only a reply could have pushed the prompt out of view.
+        return False
+    shown = _letters("".join(above))
+    return all(end in shown for end in ends)
+
+
+def _last_words(reply: str) -> list[str]:
+    """The ends of its last two lines. A link's address, a fence's language and an item's number
+    are left out, since they are not drawn as they were written."""
+    drawn = re.sub(r"(?m)\]\(\S*\)|^[ >]*(\d+[.)] |```.*|~~~.*)", "", reply)
+    return [line[-_COMPARED:] for line in map(_letters, drawn.split("\n")) if line][-2:]
 
 
 def _letters(text: str) -> str:
