@@ -55,6 +55,8 @@ def nothing_follows_the_occupant(look: Look) -> Answer:
     for name, depth in Counter(shells[1:]).items():
         if waits_behind_shell(_history(look), name, depth):
             return Refusal(rules.COMMAND_WAITS, "An outer shell has more to run after this one.")
+    if any(each.command.role is Role.SLEEPER for each in chain(look)):
+        return Proved()  # A woken agent runs under the line that we typed, which has nothing more.
     if shells and (process := agent_in(look)) and isinstance(screen := look.screen, Screen):
         kind, columns = process.command.agent or "", screen.cursor.width if screen.cursor else None
         texts = _texts_above(screen, look.pane.rows, kind)
