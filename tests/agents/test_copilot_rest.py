@@ -74,6 +74,21 @@ def test_what_only_the_screen_tells(text, expected):
     assert codes(having(), text) == expected
 
 
+@pytest.mark.parametrize(
+    ("above", "expected"),
+    [
+        (" ● Scheduled #1 every 1h\n\n\n /app", ["PP813"]),
+        (f" /{'a' * 50}[⎇ master]1", ["PP810"]),
+        (f" /{'a' * 50} [⎇ master] 1 sc", ["PP810"]),
+        (f" /{'a' * 56} [⎇ master]", []),
+        (" /app 2", []),
+    ],
+)
+def test_before_the_first_prompt_only_the_screen_tells_of_a_schedule(above, expected):
+    assert codes(having(**UNSAVED), screen(above=above)) == expected
+    assert codes(having(), screen(above=above)) == []
+
+
 def test_a_footer_without_schedules_matters_only_before_the_first_prompt():
     assert codes(replace(having(), footer_hides_schedules=True)) == []
     assert codes(replace(having(**UNSAVED), footer_hides_schedules=True)) == ["PP810"]

@@ -135,12 +135,22 @@ def nothing_works_in_background(look: Look, facts: CopilotFacts) -> Answer:
 def no_prompt_is_scheduled(look: Look, facts: CopilotFacts) -> Answer:
     screen = COMPOSER.shown_in(look)
     is_shown = re.search(r"\d sched", " ".join([*screen.above[-2:], screen.footer]))
+    if not facts.shown.path:  # No event is written before the first prompt.
+        is_shown = is_shown or re.search(r"Scheduled\s+#\d", screen.text)
     if is_shown or any({*s.schedules_created} - {*s.schedules_cancelled} for s in facts.sessions):
         return Refusal(rules.PROMPT_SCHEDULED, "Copilot has a scheduled prompt.")
-    if facts.footer_hides_schedules and not facts.shown.path:
-        message = "Until its first prompt Copilot tells of a schedule only in its footer."
-        return Refusal(rules.RECORDS_UNREADABLE, message).with_help("Show schedules with /footer.")
+    if not facts.shown.path and (facts.footer_hides_schedules or _has_no_room_for_a_count(screen)):
+        message = "Copilot has had no prompt, so only its footer could tell of a schedule."
+        way_out = "Make the pane wider, or show schedules with /footer."
+        return Refusal(rules.RECORDS_UNREADABLE, message).with_help(way_out)
     return Proved()
+
+
+def _has_no_room_for_a_count(screen: AgentScreen) -> bool:
+    """A long folder leaves only the start of "1 scheduled", at the right edge."""
+    width = max(map(len, screen.text.split("\n")))
+    cut = (row for row in screen.above[-2:] if len(row) > width - len("1 scheduled") - 2)
+    return any(re.search(r"[\] ]\d+( s\w*)?$", row) for row in cut)
 
 
 @proves("Copilot's autopilot has no objective", since=3)
