@@ -28,7 +28,7 @@ def until_open(pane, kind):
     pane.await_screen(lambda screen: ASLEEP not in screen and "is waking" not in screen[-60:])
     pane.await_screen(lambda screen: PROMPT in screen and "All done" in screen)
     pane.await_composer(kind)
-    pane.server.wait_for(lambda: "python" not in foreground(pane).name())
+    pane.server.wait_for(lambda: foreground(pane).name() != "asleep")
     return time.perf_counter() - start
 
 

@@ -118,6 +118,7 @@ def test_a_sleeper_is_small_and_still_and_only_a_key_wakes_it(start):
         pane.await_screen(lambda screen: ASLEEP in screen and "❯" in screen)
     assert act("check", pane)["verdict"] == "asleep"
     sleeper = sleeper_of(pane)
+    assert desk.server.show(pane.id, "#{pane_current_command}") == "asleep"
     assert sleeper.memory_full_info().pss < 10_000_000
 
     def is_still():

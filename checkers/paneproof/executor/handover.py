@@ -14,6 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, Self
 
 from paneproof.core.errors import PaneproofError
+from paneproof.core.model import sha256
 from paneproof.executor import sleeper, sleeper_main
 from paneproof.mux.base import Multiplexer
 
@@ -23,14 +24,16 @@ _ANSWER_SECONDS = 20.0
 class Handover:
     """A context manager. If it is left before anything was handed over, the program just exits."""
 
-    def __init__(self, label: str = "") -> None:
-        """`label` becomes the start of the socket's name."""
-        self._name, self._opened = f"{label}{os.urandom(3).hex()}", ExitStack()
+    def __init__(self, receipt: str = "") -> None:
+        """A sleeper's socket is named for its `receipt`."""
+        self._is_for_a_sleep = bool(receipt)
+        self._name, self._opened = f"{receipt}{os.urandom(3).hex()}", ExitStack()
 
     def __enter__(self) -> Self:
         with _explained("No private socket can be made"), ExitStack() as opened:
             self.path = os.path.join(_private_folder(), self._name)
-            self.command = [sys.executable, "-I", "-S", sleeper_main.__file__, self.path]
+            python = _python_named_asleep() if self._is_for_a_sleep else sys.executable
+            self.command = [python, "-I", "-S", sleeper_main.__file__, self.path]
             self._line = _typable(self.command)
             self._listener = opened.enter_context(socket.socket(socket.AF_UNIX))
             self._listener.settimeout(_ANSWER_SECONDS)
@@ -98,6 +101,16 @@ def _private_folder() -> str:
     if (status.st_uid, status.st_mode & ~stat.S_ISGID) != (os.getuid(), stat.S_IFDIR | 0o700):
         raise PermissionError(f"{folder} is not a folder of yours with mode 0700")
     return folder
+
+
+def _python_named_asleep() -> str:
+    """A link to Python, since tmux names a window for the program that runs in it."""
+    python = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
+    link = os.path.join(_private_folder(), sha256(os.fsencode(python))[:8], "asleep")
+    os.makedirs(os.path.dirname(link), 0o700, exist_ok=True)
+    with suppress(FileExistsError):
+        os.symlink(python, link)
+    return link
 
 
 def _typable(words: Sequence[str]) -> str:

@@ -251,11 +251,11 @@ class Sleeper:
         self._called = 0  # the pid of the `paneproof wake` that we ran
         self._stop: int | None = None  # the signal that holds the starting agent
         self._due = 0  # how many bytes wait in the terminal for the agent
+        signal.signal(signal.SIGWINCH, lambda *_: self._draw())
+        self._draw(_SHOW)
 
     def sleep(self) -> Job | None:
         """Returns the agent once it is awake, or None if the user has left."""
-        signal.signal(signal.SIGWINCH, lambda *_: self._draw())
-        self._draw(_SHOW)
         try:
             while self._waker or (self._has_terminal and not self._keys.leaves):
                 self._step()

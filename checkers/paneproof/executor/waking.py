@@ -4,6 +4,7 @@ The sleeper has the terminal until a look shows the conversation open. Only then
 pasted, and Enter follows only once a later look shows that text in the composer.
 """
 
+import os
 import re
 import socket
 import threading
@@ -79,6 +80,8 @@ class _Waking:
             self._group = self._sleeper.ask(("start", None))
             text, is_submitted = self._await_conversation()
             echo.channel.shutdown(socket.SHUT_RDWR)
+        with suppress(OSError):  # Then `restore --last` will not count this sleeper as lost.
+            os.close(os.open(self._archive.removesuffix(".json") + ".woken", os.O_CREAT, 0o600))
         if len(self._conversations) > 1:
             return [*notices, f"{self._title} offers a choice of conversations."]
         if text.strip():

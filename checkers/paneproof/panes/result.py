@@ -15,7 +15,7 @@ from paneproof.core.errors import PaneproofError, Refused
 from paneproof.core.model import Json, Look, Observation, Sleeper
 from paneproof.core.verdict import Refusal
 from paneproof.executor import notes
-from paneproof.executor.acts import RECEIPT_LENGTH as RECEIPT_LENGTH
+from paneproof.executor.acts import RECEIPT_LENGTH
 
 _ONLY_IF_SET = ("error", "receipt", "notices")
 
