@@ -1,4 +1,4 @@
-"""`demo` shows a sweep and a recovery, and touches nothing of the user's."""
+"""`demo` shows a sleep, a close and a recovery, and touches nothing of the user's."""
 
 import os
 
@@ -14,5 +14,8 @@ def test_it_preserves_the_panes_with_work_and_closes_the_others(fleet, stage, ho
     done = spawn("demo")
     assert done.status == 0, done.stderr
     assert all(text in done.stdout for text in ("Unsent draft:", "PP515", "Closed pane w2:p1"))
-    assert all(text in done.stdout for text in ("4 panes: 1 closed", "\n212 tests passed\n"))
+    assert all(
+        text in done.stdout
+        for text in ("Claude Code is asleep.", "4 panes: 1 closed", "\n212 tests passed\n")
+    )
     assert (os.listdir(home), fleet.tap.calls, tmux.tap.calls, idle.is_open) == ([], [], [], True)

@@ -1,4 +1,4 @@
-"""`paneproof demo`. The product's own jobs run here; only the multiplexer and Codex are played."""
+"""`paneproof demo`. Our own jobs run here; only the multiplexer and the agents are played."""
 
 import os
 import sys
@@ -10,7 +10,7 @@ from unittest.mock import patch
 
 import click
 
-from paneproof.api import scrollback, sweep
+from paneproof.api import close, scrollback, sweep, wake
 from paneproof.cli import output, pane_report, terminal
 from paneproof.cli.recover import show
 from paneproof.core.errors import PaneproofError
@@ -20,9 +20,11 @@ from paneproof.dispatch.capture import capture
 from paneproof.dispatch.context import Context
 from paneproof.dispatch.order import Order
 from paneproof.dispatch.reconcile import reconcile_bootstrap
+from paneproof.panes.result import PaneResult, PaneVerdict
 
 # Each pane's name, what is typed into it, and what it shows once that has had its effect.
 _DESK = (
+    ("billing", "claude\n", "auto mode on"),
     ("build", "echo 212 tests passed\n", "\n212 tests passed\n$"),
     ("server", "sleep 600\n", "sleep 600\n"),
     ("watcher", "sleep 600 &\n", "\n[1]"),
@@ -33,7 +35,7 @@ _DESK = (
 @click.command("demo")
 @output.reported()
 def command() -> None:
-    """Show a sweep and a recovery in a private sandbox. It needs no tmux, Herdr or agent."""
+    """Show a sleep, a close and a recovery in a sandbox. It needs no tmux, Herdr or agent."""
     try:
         with _private() as (sandbox, context):
             _sweep(sandbox, context)
@@ -60,21 +62,29 @@ def _private() -> Iterator[tuple[Sandbox, Context]]:
 
 
 def _sweep(sandbox: Sandbox, context: Context) -> None:
-    _step("1. Four shells are open. paneproof sweep --idle 0s --yes:")
+    _step("1. An agent and four shells are open. paneproof sweep --idle 0s --yes:")
     panes = [sandbox.new_pane(name, str(Path.home()), {})[0] for name, _, _ in _DESK]
     for pane_id, (_, keys, effect) in zip(panes, _DESK, strict=True):
         sandbox.act(pane_id, keys, effect)
-    pane_report.show(results := sweep(context, idle=0, close=True))
-    _require_left(sandbox, panes[1:])
-    _step(f"2. Nothing is lost. paneproof closed {results[0].receipt}:")
+    pane_report.show(results := sweep(context, idle=0), is_sweep=True)
+    _require(results[0], PaneVerdict.ASLEEP)
+    _step("2. The agent's process has gone, and its pane shows this:")
+    _dim(sandbox.visible_text(panes[0]))
+    _step(f"3. A key would wake it, and so does paneproof wake {panes[0]}:")
+    pane_report.show(results := wake(panes[0], context))
+    _require(results[0], PaneVerdict.AWAKE)
+    _step(f"4. The shells close only on proof. paneproof close {' '.join(panes[1:])}:")
+    pane_report.show(results := close(panes[1:], context))
+    _require_left(sandbox, [panes[0], *panes[2:]])
+    _step(f"5. Nothing is lost. paneproof closed {results[0].receipt}:")
     _dim(scrollback(results[0].receipt or "", context))
 
 
 def _recovery(sandbox: Sandbox, context: Context) -> None:
-    _step("3. Two workers are dispatched. Each Codex dies as it starts, and leaves this:")
+    _step("6. Two workers are dispatched. Each Codex dies as it starts, and leaves this:")
     used, idle = (_dispatch(role, context) for role in ("tester", "developer"))
     _dim(sandbox.visible_text(idle))
-    _step(f"4. Someone starts `sleep 600 &` in pane {used}. Then both go to their recovery:")
+    _step(f"7. Someone starts `sleep 600 &` in pane {used}. Then both go to their recovery:")
     sandbox.act(used, "sleep 600 &\n", "\n[1]")
     captured = capture(None, context, reason="Codex failed", source="demo", quote="Go on.")
     for result in reconcile_bootstrap([each["record"] for each in captured], context):
@@ -90,6 +100,11 @@ def _dispatch(role: str, context: Context) -> str:
     brief.write_text("Round invoice totals half-up.\n")
     order = Order("billing", role, common, brief, "gpt-6-sol", "low", brief.with_suffix(".report"))
     return str(apply(order, context)["pane_id"])
+
+
+def _require(result: PaneResult, verdict: PaneVerdict) -> None:
+    if result.verdict is not verdict:
+        raise PaneproofError("herdr_error", f"Pane {result.pane_id} should be {verdict}.")
 
 
 def _require_left(sandbox: Sandbox, expected: list[str]) -> None:

@@ -40,7 +40,7 @@ class _Shell:
             while chunk := os.read(self.terminal, 1 << 16):
                 self._output += chunk
         text = re.sub(_ALTERNATE_SCREEN, "", self._output.decode(errors="replace"))
-        return text.rpartition("\x1b[?1049h")[2]
+        return text.rpartition("\x1b[?1049h")[2].replace("\x1b>", "").replace("\r\r", "\r")
 
     def end(self) -> None:
         table = processes.table(self.process.pid)
@@ -56,7 +56,7 @@ def _log_in() -> None:
 
 
 class Sandbox:
-    """Implements `AgentHost`, which describes the methods. Its `codex` always fails to start."""
+    """Implements `AgentHost`, which describes the methods. Its agents are played."""
 
     name, address, is_named = "herdr", "", True
     panes_per_call = 1
@@ -70,10 +70,12 @@ class Sandbox:
         self._shells: dict[str, _Shell] = {}
         self._opened = 0
         script = shlex.join(
-            [sys.executable, "-IS", str(Path(__file__).with_name("failing_codex.py"))]
+            [sys.executable, "-IS", str(Path(__file__).parent / "played_agents.py")]
         )
-        (home / "codex").write_text(f'#!/bin/sh\nexec {script} "$@"\n')
-        (home / "codex").chmod(0o755)
+        # Claude's script stays as its launcher, since only that could start it again.
+        for kind, verb in (("codex", "exec "), ("claude", "")):
+            (home / kind).write_text(f'#!/bin/sh\n{verb}{script} {kind} "$@"\nexit\n')
+            (home / kind).chmod(0o755)
         self._env = {"HOME": str(home), "PATH": f"{home}{os.pathsep}{os.defpath}", "PS1": "$ "}
         self._env |= {"TERM": "dumb", "BASH_SILENCE_DEPRECATION_WARNING": "1"}
 
@@ -108,7 +110,7 @@ class Sandbox:
         return [CloseResult.CLOSED] * len(seen)
 
     def respawn(self, seen: Sequence[tuple[Pane, Screen, Sequence[str]]]) -> list[CloseResult]:
-        raise NotImplementedError
+        raise HerdrError("The sandbox cannot give a pane another root process.")
 
     def badge_of(self, pane: Pane) -> dict[str, str]:
         return {}
