@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 import paneproof
-from paneproof.executor import ending, sleepers
+from paneproof.executor import ending, handover, sleepers
 from rig import BestHerdr, Tmux, lives
 from scene import run, summary
 from scene.commands import killed, printed, spawn
@@ -280,6 +280,36 @@ def test_nothing_is_done_to_a_shell_that_has_had_a_key(start, server, command):
     assert (pane.screen().endswith("git stash"), desk.tap.inputs) == (True, [])
 
 
+@pytest.mark.parametrize(("keymap", "verdict"), [("-e", "asleep"), ("-v", "unknown")])
+def test_a_line_that_zsh_had_stashed_is_never_run(start, keymap, verdict, monkeypatch):
+    rc = f"bindkey {keymap}; work() {{ print -z 'touch ~/ran x'; claude }}"
+    desk, pane = start(line="work", shell="zsh", rc=rc)
+    await_rest(pane)
+    if verdict == "unknown":
+        monkeypatch.setattr(handover, "_ANSWER_SECONDS", 1)
+    assert act("sleep", pane)["verdict"] == verdict
+    pane.type("\x03\x03" if verdict == "asleep" else "")
+    pane.await_text("$ touch ~/ran x" if verdict == "asleep" else "parse error")
+    assert not (desk.server.home / "ran").exists()
+
+
+@pytest.mark.parametrize("shell", ["bash", "fish"])
+def test_a_key_in_the_last_moment_is_not_run_with_our_line(start, shell, monkeypatch):
+    desk, pane = start(shell=shell)
+    await_rest(pane)
+    monkeypatch.setattr(handover, "_ANSWER_SECONDS", 1)
+    desk.tap.before = lambda call: pane.type("touch ~/ran") if "load-buffer" in str(call) else None
+    assert act("sleep", pane)["verdict"] == "unknown"
+    pane.await_screen(lambda screen: "syntax error" in screen or "outside of a block" in screen)
+    assert not (desk.server.home / "ran").exists()
+
+
+@pytest.mark.parametrize("keymap", ["viins", "vicmd"])
+def test_zsh_takes_our_line_in_vi_mode(start, keymap):
+    rc = f"bindkey -v; zle-line-init() {{ [[ -e ~/.claude ]] && zle -K {keymap} }}"
+    put_to_sleep(start(shell="zsh", rc=f"{rc}; zle -N zle-line-init")[1])
+
+
 def test_an_agent_that_ignores_its_signal_is_reported(start, monkeypatch):
     desk, pane = start(line="(trap '' TERM; exec claude)")
     await_rest(pane)
@@ -310,7 +340,7 @@ def test_on_herdr_the_exit_reveals_what_the_agent_covered(start, command):
     assert revealed["dropped_command"] == "touch ~/ran"
     assert not (desk.server.home / "ran").exists()
     if command == "sleep":
-        pane.await_text('will not run: "touch ~/ran"')
+        pane.await_text('told to drop: "touch ~/ran"')
 
 
 def test_on_herdr_it_keeps_its_badge_and_its_name(start):

@@ -19,6 +19,8 @@ from paneproof.executor import sleeper, sleeper_main
 from paneproof.mux.base import Multiplexer
 
 _ANSWER_SECONDS = 20.0
+# After any word that is on the line already, this is a syntax error. Then the shell runs nothing.
+_EMPTY_BLOCK = {"bash": "{ :; }; ", "zsh": "{ :; }; ", "fish": "begin; end; "}
 
 
 class Handover:
@@ -47,10 +49,17 @@ class Handover:
         self._stop_listening()
         self._opened.close()
 
-    def type_into(self, mux: Multiplexer, pane_id: str, variables: Mapping[str, str] = {}) -> None:
+    def type_into(
+        self, mux: Multiplexer, pane_id: str, variables: Mapping[str, str] = {}, shell: str = ""
+    ) -> None:
         """For a shell that waits at an empty line. The space keeps it out of most histories."""
         settings = "".join(f"{name}={_typable([value])} " for name, value in variables.items())
-        mux.send_text(pane_id, f" {settings}{self._line}\r", typed=True)
+        line = f" {_EMPTY_BLOCK.get(shell, '')}{settings}{self._line}"
+        if shell == "zsh":
+            # It can fill its line from its buffer stack, with no key. Esc q puts that back.
+            # A paste works in vi's command mode too.
+            line = f"\x1bq{sleeper.PASTE_START.decode()}{line}{sleeper.PASTE_END.decode()}"
+        mux.send_text(pane_id, f"{line}\r", typed=True)
 
     def accept(self) -> dict[str, str]:
         """Wait for the program, and return the variables that the pane gave it."""

@@ -79,8 +79,8 @@ class Sleep:
         at_prompt = {}
 
         def type_command(ending: Ending, look: Look) -> bool:
-            pane, at_prompt[ending] = look.pane, look
-            signalled[ending].handover.type_into(mux, pane.id, mux.badge_of(pane))
+            pane, shell, at_prompt[ending] = look.pane, chain(look)[-1].name, look
+            signalled[ending].handover.type_into(mux, pane.id, mux.badge_of(pane), shell)
             return True
 
         follow(mux, list(signalled), type_command)
@@ -181,8 +181,6 @@ def _plan(
         "screen": "\r\n".join(row.rstrip() for row in rows).encode(),
         "asleep": f"{title} is asleep. Type to wake it, or press Ctrl+C twice to leave.".encode(),
         "waking": waking.encode(),
-        "note": f"This was dropped and will not run: {quoted(dropped)}.".encode()
-        if dropped
-        else b"",
+        "note": f"Its shell was told to drop: {quoted(dropped)}.".encode() if dropped else b"",
         "no_waker": f"paneproof could not be run. Try: paneproof wake {look.pane.id}",
     }
