@@ -83,6 +83,7 @@ def test_it_wakes_as_it_was_and_exits_to_the_same_shell(start, server, shell):
     assert "❯ First" in pane.screen()
     checked = act("check", pane)
     assert (checked["verdict"], checked["receipt"]) == ("asleep", slept["receipt"])
+    assert checked["subject"] == "First"
     assert checked["memory_bytes"] == slept["memory_bytes"] > 0
     assert not any("opensesame" in " ".join(each.cmdline()) for each in processes_of(pane))
 
@@ -108,6 +109,19 @@ def test_it_wakes_as_it_was_and_exits_to_the_same_shell(start, server, shell):
     assert not any(b"opensesame" in content for content in saved)
     assert len(list(desk.receipts_folder.glob("*.jsonl"))) == 1
     assert run("lint", desk.receipts_folder).status == 0
+
+
+@pytest.mark.parametrize(("option", "verdict"), [([], "asleep"), (["--close"], "closed")])
+def test_a_sweep_takes_several_at_once(start, server, option, verdict):
+    desk, first = start(server)
+    panes = [first, *(desk.server.open(cwd=desk.server.project) for _ in range(2))]
+    for pane in panes[1:]:
+        pane.launch("claude")
+    desk.shell().draft("git stash")
+    for pane in panes:
+        await_rest(pane)
+    swept = printed(run("sweep", "--idle", "0s", "--yes", *option), "panes")
+    assert [each["verdict"] for each in swept] == [verdict] * 3 + ["preserved"], swept
 
 
 def test_a_sleeper_is_small_and_still_and_only_a_key_wakes_it(start):

@@ -15,7 +15,7 @@ from paneproof.agents.launch import Launch
 from paneproof.checks.agent import job_of, shell_above, summary_of
 from paneproof.checks.occupant import chain
 from paneproof.core.errors import PaneproofError
-from paneproof.core.model import Look, Process, Role, Unknown
+from paneproof.core.model import Conversation, Look, Process, Role, Unknown
 from paneproof.core.text import inert, quoted
 from paneproof.executor import notes
 from paneproof.executor.acts import Ready, end_leftovers
@@ -163,11 +163,20 @@ def _plan(
     dropped = revealed and revealed.dropped_command
     rows = ready.screen.text.replace("\r", "").rstrip().split("\n")[-look.pane.rows :]
     memory = sum(each.memory for each in job_of(look))
+    subject = ""
+    with suppress(OSError, ValueError):  # Also if it may hold several.
+        [only] = conversations.items()
+        subject = agents.reader(launch.kind).topic(Conversation(*only)).words
     waking = f"{title} is waking. It will get what you type."
     return {
         "command": as_bytes(launch.command(list(conversations)), launch.variables, launch.folder),
         "waker": as_bytes(*_waker(mux, look.pane.id), "/"),
-        "about": {"receipt": ready.receipt, "agent": launch.kind, "memory": memory},
+        "about": {
+            "receipt": ready.receipt,
+            "agent": launch.kind,
+            "memory": memory,
+            "subject": subject,
+        },
         "for_waker": {
             "agent": launch.kind,
             "variables": dict(launch.variables),

@@ -43,6 +43,13 @@ def ask(process: Process) -> Sleeper | Unknown:
     return Sleeper(about["receipt"], about["agent"], about["memory"], is_waking)
 
 
+def subject_of(process: Process) -> str | None:
+    """What its conversation is about. That is never archived, so it is no part of a look."""
+    with suppress(OSError, EOFError), call(process) as sleeper:
+        return str(sleeper.ask("about")[0]["subject"]) or None
+    return None
+
+
 def unanswered(error: OSError | EOFError) -> str:
     reason = getattr(error, "strerror", None) or str(error) or "it has hung up"
     return f"Its sleeper does not answer ({reason}). Type in the pane to wake it."

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from paneproof import agents
 from paneproof.checks.agent import job_of, kind_in, summary_of
-from paneproof.checks.occupant import occupant_name
+from paneproof.checks.occupant import occupant_name, sleeper_in
 from paneproof.checks.terms import idle_seconds
 from paneproof.core import rules
 from paneproof.core.errors import PaneproofError, Refused
@@ -81,9 +81,11 @@ class PaneResult(NamedTuple):
         if os.path.exists(path := notes.unsent_path(look.pane)):
             notice = f"Text that its agent never got is kept in {path}. Delete that when done."
             seen = seen._replace(notices=(notice,))
-        if isinstance(sleeper := look.sleeper, Sleeper):
+        if isinstance(sleeper := look.sleeper, Sleeper) and (process := sleeper_in(look)):
+            from paneproof.executor.sleepers import subject_of  # Most panes hold none.
+
             seen = seen._replace(occupant=sleeper.agent, receipt=sleeper.receipt, was_asleep=True)
-            seen = seen._replace(memory_bytes=sleeper.memory)
+            seen = seen._replace(memory_bytes=sleeper.memory, subject=subject_of(process))
         if (kind := kind_in(look)) and (summary := summary_of(look)):
             with suppress(OSError, ValueError):  # Also if it may hold several.
                 [conversation] = summary.conversations
