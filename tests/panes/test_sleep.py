@@ -111,17 +111,17 @@ def test_it_wakes_as_it_was_and_exits_to_the_same_shell(start, server, shell):
     assert run("lint", desk.receipts_folder).status == 0
 
 
-@pytest.mark.parametrize(("option", "verdict"), [([], "asleep"), (["--close"], "closed")])
-def test_a_sweep_takes_several_at_once(start, server, option, verdict):
+@pytest.mark.parametrize(("command", "verdict"), [("sleep", "asleep"), ("close", "closed")])
+def test_several_are_taken_at_once(start, server, command, verdict):
     desk, first = start(server)
     panes = [first, *(desk.server.open(cwd=desk.server.project) for _ in range(2))]
     for pane in panes[1:]:
         pane.launch("claude")
-    desk.shell().draft("git stash")
     for pane in panes:
         await_rest(pane)
-    swept = printed(run("sweep", "--idle", "0s", "--yes", *option), "panes")
-    assert [each["verdict"] for each in swept] == [verdict] * 3 + ["preserved"], swept
+    panes[1].draft("not yet")
+    results = printed(run(command, *(pane.id for pane in panes)), "panes")
+    assert [each["verdict"] for each in results] == [verdict, "preserved", verdict], results
 
 
 def test_a_sleeper_is_small_and_still_and_only_a_key_wakes_it(start):
