@@ -115,7 +115,7 @@ def test_codex_finds_the_installed_skill(tmp_path, monkeypatch, version):
         pane.start("codex", "-c", "model_reasoning_effort=medium")
         pane.await_screen(lambda screen: re.search("medium( fast)? · ", screen))
         pane.type("$panep")
-        assert "paneproof" in pane.await_text("Closes a tmux or Herdr pane")
+        assert "paneproof" in pane.await_text("Puts a coding agent to sleep")
 
 
 @needs_claude
@@ -127,7 +127,7 @@ def test_claude_finds_the_installed_skill(tmp_path, monkeypatch):
         pane.start("claude")
         pane.await_text("❯")
         pane.type("/panep")
-        assert "/paneproof" in pane.await_text("Closes a tmux or Herdr pane")
+        assert "/paneproof" in pane.await_text("Puts a coding agent to sleep")
 
 
 @each_codex

@@ -245,7 +245,9 @@ def records_show_no_use(look: Look, bound: Binding) -> Answer:
         if screen.shows is Shows.EMPTY and isinstance(shown_use(look, bound, screen), Refusal):
             return None  # The screen has said so already.
         return Refusal(rules.PROBE_USED, f"{agent.title} has held a conversation here.")
-    verdicts = [checker(look, look.facts) for checker in own_obligations(look)]
+    # It is never brought back, so a setting that was changed at a dialog need not be on record.
+    needed = (each for each in own_obligations(look) if each.name != "settings_are_on_record")
+    verdicts = [checker(look, look.facts) for checker in needed]
     # Its record of a usage view can outlast the view, and the screen shows that there is none.
     work = (each for each in refusals_in(verdicts) if each.rule is not rules.DIALOG_OPEN)
     is_unchecked = any(isinstance(each, Unchecked) for each in verdicts)
