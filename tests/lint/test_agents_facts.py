@@ -17,8 +17,9 @@ OF_AGENTS = [
 ]
 
 
-def test_some_of_the_cases_are_accepted_and_some_refused():
-    assert {bool(corpus.load(name)[0]["codes"]) for name in OF_AGENTS} == {True, False}
+def test_the_cases_cover_both_acts_and_both_verdicts():
+    settings = [corpus.load(name)[0] for name in OF_AGENTS]
+    assert len({(each["job"], bool(each["codes"])) for each in settings}) == 4
 
 
 @pytest.mark.parametrize("name", OF_AGENTS)
