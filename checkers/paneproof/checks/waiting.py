@@ -32,6 +32,8 @@ _REST_OF_THE_LINE = re.compile(r"(?:; *|(?:&&|\|\|)\s*(?:[a-z ]*> )?)([^\s;].*)"
 _PASTED_LINE = re.compile(
     r"(?m);? *\n *(?!npm (?:warn|WARN|notice|error|ERR))((?:\w+=\S* +)*[a-z./~][\w./-]*+(?: .*)?)$"
 )
+# It runs nothing. The line that `restore` types starts with one.
+_EMPTY_BLOCK = re.compile(r"\{ :; \}; |\bbegin; end; ")
 _SILENT_COMMAND = re.compile(r"\b(cd|export|source) [^;&|]*(;|&&)")
 # A row's first word or sign, and the first sign that can end a prompt, such as `$` or an arrow.
 _PROMPT = re.compile(r"(?=( *(?:\w+|\S))).{0,300}?([$#>]|(?<!\d)%|[^\w\s!-~])(?= )")
@@ -80,7 +82,7 @@ def waiting_command(above: str, kind: str, columns: int | None = None) -> str | 
     `above` is what the shell showed up to the agent's start, without styles. `columns` is the
     width of the pane, if that is known.
     """
-    text = _since_the_last_exit(_joined(above, columns), kind)
+    text = _since_the_last_exit(_EMPTY_BLOCK.sub("", _joined(above, columns)), kind)
     launches, read_to = _running(text, _launches(text, kind)), -1
     for launch in launches:
         if launch.end <= read_to:
