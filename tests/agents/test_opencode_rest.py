@@ -82,6 +82,10 @@ def test_what_the_screen_shows(text, shows):
     assert COMPOSER.read(text).shows is shows
 
 
+def test_a_menu_of_completions_is_no_part_of_the_draft():
+    assert COMPOSER.read(f"  ┃ {'/new  New session':40}┃" + screen("/new")[1:]).draft == "/new"
+
+
 @pytest.mark.parametrize(
     ("text", "candidates", "expected"),
     [

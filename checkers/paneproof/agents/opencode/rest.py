@@ -78,8 +78,10 @@ class _Composer(Composer):
             return AgentScreen(Shows.DIALOG, text)
         # In a wide pane there is a sidebar to the right of the box.
         end, (left, right) = edges[-1][0], edges[-1][1].span(1)
-        box = takewhile(lambda row: row[left : left + 1] == "┃", reversed(rows[:end]))
-        inside = [row[left + 1 : right].strip() for row in box][::-1]
+        upwards = (row[left:right].ljust(right - left) for row in reversed(rows[:end]))
+        # A menu of completions lies on top of the box, and has a bar on each side.
+        box = takewhile(lambda row: row[0] == "┃" != row[-1], upwards)
+        inside = [row[1:].strip() for row in box][::-1]
         if len(inside) < 4 or inside[-1] == "Shell":
             return AgentScreen(Shows.NOTHING, text)
         draft = "\n".join(inside[1:-2])
