@@ -296,7 +296,8 @@ class ReceiptWriter:
         notices, revealed = [], read_small(revealed_path(archive), Revealed)
         if revealed and revealed.dropped_command:
             command = quoted(revealed.dropped_command, 400)
-            notices.append(f"A command waited behind the agent, and will not run: {command}.")
+            waited = "A command waited behind the agent, and its shell was told to drop it"
+            notices.append(f"{waited}: {command}.")
         if result.verdict is PaneVerdict.CLOSED:
             notices += _what_a_restore_needs(resume)
         return result._replace(notices=(*result.notices, *notices))

@@ -239,10 +239,11 @@ class _Return:
             return
         self._require_pane()
         self._pane.await_prompt(START_SECONDS)
+        shell = self._pane.look().root_process
         with Handover() as handover:
             if not (self._is_new or self._is_an_idle_shell(self._pane.id, self._terminal_id)):
                 raise self._mux.fault(f"Someone has begun to use pane {self._pane.id}. Try again.")
-            handover.type_into(self._mux, self._pane.id)
+            handover.type_into(self._mux, self._pane.id, shell=shell.name if shell else "")
             launch = self._same_launch(resume, handover.accept())
             self._before = text_of(self._pane.look())
             handover.start(launch.command(self._conversations), launch.variables, launch.folder)
