@@ -7,7 +7,7 @@ from rig import DONE, Tmux, hang, use
 from rig.marks import AGENTS, each_of
 from rig.mock.backend import URL
 from scene import run
-from scene.commands import printed
+from scene.commands import printed, summary
 from scene.other_agents import SECRET, add_mcp_server, command, interrupt
 
 each_kind = each_of("opencode", "copilot")
@@ -110,7 +110,8 @@ def test_among_five_others_with_its_title_each_keeps_its_own_conversation(stage,
     receipt = done("close", interrupted)
     done("sleep", finished)
     for pane in busy:
-        assert "PP811" in desk.pane_preserved(pane)[0]
+        [result] = printed(run("close", pane.id), "panes")
+        assert {"preserved", "PP811"} <= set(summary(result))
     assert run("wake", finished.id).result[0]["verdict"] == "awake"
     for number, pane in (1, finished), (3, restored(desk, receipt)):
         assert said(pane.ask("Which number?"), f"number {number}", "Which")
