@@ -21,14 +21,14 @@ TARGET = 0.2
 PROMPT = "Remember this"
 
 
-def until_open(pane, kind):
-    """The seconds from Enter until it shows its conversation, and has the terminal."""
+def until_open(pane, kind, socket=""):
+    """The seconds from Enter until it shows its conversation, and any sleeper has given way."""
     start = time.perf_counter()
     pane.press("enter")
     pane.await_screen(lambda screen: ASLEEP not in screen and "is waking" not in screen[-60:])
     pane.await_screen(lambda screen: PROMPT in screen and "All done" in screen)
     pane.await_composer(kind)
-    pane.server.wait_for(lambda: foreground(pane).name() != "asleep")
+    pane.server.wait_for(lambda: not os.path.exists(socket))
     return time.perf_counter() - start
 
 
@@ -59,7 +59,7 @@ def measure(kind, runs):
         for _ in range(runs):
             gaps.append(put_to_sleep(pane))
             sizes.append(foreground(pane).memory_info().rss)
-            wakes.append(until_open(pane, kind))
+            wakes.append(until_open(pane, kind, foreground(pane).cmdline()[-1] + ".asleep"))
             command = shlex.join(foreground(pane).cmdline())
             put_to_sleep(pane)
             pane.press("ctrl+c", "ctrl+c")

@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 import paneproof
-from paneproof.executor import ending, handover, sleepers
+from paneproof.executor import ending, sleepers
 from rig import BestHerdr, Tmux, lives
 from scene import run, summary
 from scene.commands import killed, printed, spawn
@@ -295,12 +295,10 @@ def test_nothing_is_done_to_a_shell_that_has_had_a_key(start, server, command):
 
 
 @pytest.mark.parametrize(("keymap", "verdict"), [("-e", "asleep"), ("-v", "unknown")])
-def test_a_line_that_zsh_had_stashed_is_never_run(start, keymap, verdict, monkeypatch):
+def test_a_line_that_zsh_had_stashed_is_never_run(start, keymap, verdict):
     rc = f"bindkey {keymap}; work() {{ print -z 'touch ~/ran x'; claude }}"
     desk, pane = start(line="work", shell="zsh", rc=rc)
     await_rest(pane)
-    if verdict == "unknown":
-        monkeypatch.setattr(handover, "_ANSWER_SECONDS", 1)
     assert act("sleep", pane)["verdict"] == verdict
     pane.type("\x03\x03" if verdict == "asleep" else "")
     pane.await_text("$ touch ~/ran x" if verdict == "asleep" else "parse error")
@@ -308,10 +306,9 @@ def test_a_line_that_zsh_had_stashed_is_never_run(start, keymap, verdict, monkey
 
 
 @pytest.mark.parametrize("shell", ["bash", "fish"])
-def test_a_key_in_the_last_moment_is_not_run_with_our_line(start, shell, monkeypatch):
+def test_a_key_in_the_last_moment_is_not_run_with_our_line(start, shell):
     desk, pane = start(shell=shell)
     await_rest(pane)
-    monkeypatch.setattr(handover, "_ANSWER_SECONDS", 1)
     desk.tap.before = lambda call: pane.type("touch ~/ran") if "load-buffer" in str(call) else None
     assert act("sleep", pane)["verdict"] == "unknown"
     pane.await_screen(lambda screen: "syntax error" in screen or "outside of a block" in screen)
@@ -346,6 +343,16 @@ def test_a_synchronized_neighbour_gets_none_of_our_keys(start):
 def test_on_herdr_the_exit_reveals_what_the_agent_covered(start, command):
     desk, pane = start(BestHerdr, "claude; touch ~/ran")
     await_rest(pane)
+    agent, replies = agent_of(pane), []
+
+    def lag(call, reply):
+        """The first two reads after the exit still show the agent."""
+        if call.method != "pane.read":
+            return None
+        replies[:] = [reply] * 2 if lives(agent) else replies
+        return replies.pop() if replies and not lives(agent) else None
+
+    desk.tap.after = lag
     result = act(command, pane)
     assert result["verdict"] in ("asleep", "closed"), result
     [path] = desk.receipts_folder.glob("*.exit")

@@ -1,5 +1,6 @@
 """The act of `close` for an ordinary pane. It first ends an agent whose exit has more to show."""
 
+import time
 from collections.abc import Sequence
 
 from paneproof import agents
@@ -30,6 +31,9 @@ class RevealingClose:
 
         def close(ending: Ending, look: Look) -> bool:
             """Saving takes time, so the pane is proved once more afterwards."""
+            if ending.may_be_stale(look):
+                time.sleep(0.01)
+                return False
             ending.save(revealed := ending.revealed(look))
             pane = mux.panes([look.pane.id]).get(look.pane.id)
             if not pane or _identity(pane) != _identity(look.pane):

@@ -38,6 +38,7 @@ from paneproof.mux.base import Multiplexer
 EXIT_SECONDS = 15.0
 PROMPT_SECONDS = 10.0
 _NO_SCREEN = Unknown("The pane has gone.")
+_STALE_SECONDS = 2.0
 _PATIENT_SECONDS = 0.5  # A pane that takes longer than this is looked at less often.
 
 
@@ -84,8 +85,12 @@ class Ending:
             is_due = now >= self._next_look
             self._next_look = now + 0.1 if is_due else self._next_look
             return is_due
+        return self.is_at_prompt()
+
+    def is_at_prompt(self) -> bool:
+        """Whether the shell's line editor has the terminal, and has read all its keys."""
         groups, terminal = terminals.foreground_groups([self._shell.pid]), self._terminal()
-        is_editing = terminal is not None and not terminal.line_mode
+        is_editing = terminal is not None and not (terminal.line_mode or terminal.has_unread)
         return is_editing and groups.get(self._shell.pid) == self._shell.group
 
     def proved_look(self, screen: Screen | None) -> Look | None:
@@ -115,6 +120,16 @@ class Ending:
 
     def fail(self, message: str) -> None:
         self.error = failure(self.ready, message)
+
+    def may_be_stale(self, look: Look) -> bool:
+        """Whether the server may not have taken in the exit yet: half the agent's rows still show.
+
+        An agent that drew among the shell's rows leaves them for good, so this runs out.
+        """
+        was, text = self.ready.look, text_of(look)
+        rows = {row.strip() for row in text_of(was).split("\n")[-was.pane.rows :]} - {""}
+        still_shown = sum(row in text for row in rows)
+        return 2 * still_shown >= len(rows) and time.monotonic() - self._since < _STALE_SECONDS
 
     def revealed(self, look: Look) -> Revealed:
         """What this look, taken after the exit, shows."""

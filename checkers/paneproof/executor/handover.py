@@ -5,11 +5,13 @@ socket that only its user can reach.
 """
 
 import os
+import select
 import shlex
 import socket
 import stat
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, Self
 
@@ -19,6 +21,7 @@ from paneproof.executor import sleeper, sleeper_main
 from paneproof.mux.base import Multiplexer
 
 _ANSWER_SECONDS = 20.0
+_PROMPT_SECONDS, _RESTS = 1.5, 6
 # After any word that is on the line already, this is a syntax error. Then the shell runs nothing.
 _EMPTY_BLOCK = {"bash": "{ :; }; ", "zsh": "{ :; }; ", "fish": "begin; end; "}
 
@@ -61,9 +64,10 @@ class Handover:
             line = f"\x1bq{sleeper.PASTE_START.decode()}{line}{sleeper.PASTE_END.decode()}"
         mux.send_text(pane_id, f"{line}\r", typed=True)
 
-    def accept(self) -> dict[str, str]:
+    def accept(self, is_at_prompt: Callable[[], bool] = lambda: False) -> dict[str, str]:
         """Wait for the program, and return the variables that the pane gave it."""
         with _explained("The pane did not run the command that it was given"):
+            self._await_caller(is_at_prompt)
             self._channel = self._opened.enter_context(self._listener.accept()[0])
             self._channel.settimeout(_ANSWER_SECONDS)
             self._stop_listening()
@@ -82,6 +86,14 @@ class Handover:
         with _explained("The sleeper did not start"):
             self._ask(plan)
 
+    def _await_caller(self, is_at_prompt: Callable[[], bool]) -> None:
+        """A shell that stays at its prompt has turned our line down."""
+        end, rests = time.monotonic() + _ANSWER_SECONDS, 0
+        while not select.select([self._listener], [], [], _PROMPT_SECONDS / _RESTS)[0]:
+            rests = rests + 1 if is_at_prompt() else 0
+            if rests == _RESTS or time.monotonic() > end:
+                raise TimeoutError("its shell is at its prompt" if rests else "timed out")
+
     def _ask(self, message: object) -> Any:
         sleeper.send(self._channel, message)
         return sleeper.receive(self._channel)
@@ -91,6 +103,12 @@ class Handover:
             self._is_listening = False
             with suppress(OSError):
                 os.unlink(self.path)
+
+
+def without_our_line(text: str) -> str:
+    """A screen up to the line that was last typed for a sleeper, if it plainly shows one."""
+    start = max(text.rfind(block) for block in _EMPTY_BLOCK.values())
+    return text[:start] if start >= 0 and text[start:].rstrip().count("\n") < 3 else text
 
 
 def as_bytes(

@@ -5,9 +5,11 @@ import re
 import shlex
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from paneproof import agents
 from paneproof.agents.commands import read_command
@@ -21,7 +23,7 @@ from paneproof.executor import notes
 from paneproof.executor.acts import Ready, end_leftovers
 from paneproof.executor.archive import Revealed
 from paneproof.executor.ending import Ending, failure, follow
-from paneproof.executor.handover import Handover, as_bytes
+from paneproof.executor.handover import Handover, as_bytes, without_our_line
 from paneproof.executor.launch import read_launch
 from paneproof.host import processes
 from paneproof.mux.base import CloseResult, Multiplexer
@@ -72,7 +74,7 @@ class Sleep:
         results = mux.respawn(seen) if seen else []
         done = [e for e, result in zip(roots, results, strict=True) if result is CloseResult.CLOSED]
         for falling in done:
-            self._hand_over(mux, falling, None)
+            self._hand_over(mux, falling, None, lambda: False)
         return done
 
     def _follow(self, mux: Multiplexer, signalled: Mapping[Ending, _Falling]) -> None:
@@ -88,7 +90,8 @@ class Sleep:
             if ending.error:
                 self._errors[falling.ready.archive] = ending.error
                 continue
-            self._hand_over(mux, falling, revealed := ending.revealed(at_prompt[ending]))
+            revealed = ending.revealed(_settled(mux, ending, at_prompt[ending]))
+            self._hand_over(mux, falling, revealed, ending.is_at_prompt)
             with suppress(PaneproofError):  # The pane itself still has all of it.
                 ending.save(revealed)
 
@@ -103,12 +106,28 @@ class Sleep:
             for each, error in zip(begun, errors, strict=True)
         ]
 
-    def _hand_over(self, mux: Multiplexer, falling: _Falling, revealed: Revealed | None) -> None:
+    def _hand_over(
+        self,
+        mux: Multiplexer,
+        falling: _Falling,
+        revealed: Revealed | None,
+        is_at_prompt: Callable[[], bool],
+    ) -> None:
         try:
-            falling.handover.accept()
+            falling.handover.accept(is_at_prompt)
             falling.handover.fall_asleep(_plan(mux, falling.ready, falling.launch, revealed))
         except PaneproofError as error:
             self._errors[falling.ready.archive] = failure(falling.ready, error)
+
+
+def _settled(mux: Multiplexer, ending: Ending, look: Look) -> Look:
+    """With a later screen if that one was stale. The sleeper draws nothing before its plan."""
+    with suppress(PaneproofError):
+        while not mux.gives_covered_rows and ending.may_be_stale(look):
+            time.sleep(0.01)
+            if screen := mux.screens([look.pane.id]).get(look.pane.id):
+                look = replace(look, screen=replace(screen, text=without_our_line(screen.text)))
+    return look
 
 
 def _is_launcher(process: Process, look: Look) -> bool:
