@@ -89,7 +89,7 @@ def test_the_report_fits_80_columns_and_the_callers_pane_has_one_reason(stage):
     own = tmux.shell(f"{PANEPROOF} check")
     rows = own.screen().split("check\n")[-1].split("\n")
     assert max(map(len, rows)) <= 80
-    assert " ".join(rows).count("sleep (pid") + " ".join(rows).count("sleep       (pid") == 4
+    assert " ".join(row.strip() for row in rows).count("sleep (pid") == 4
     assert [row.strip() for row in rows if row.startswith(" ")][-1] == (
         f"This command runs in pane {own.id}."
     )

@@ -3,7 +3,6 @@
 import re
 
 from paneproof import agents
-from paneproof.agents.codex.failure import Failure, read_failure
 from paneproof.core.text import quoted
 from paneproof.screen.launch_line import find_launch
 
@@ -23,6 +22,8 @@ _QUESTION = r"(?m)^(?!\w+: )[A-Z](?:[^?\n]|\n(?=[a-z]))*\?(?!\S)"
 
 def exit_message(kind: str, screen: str) -> str | None:
     """The agent's own first error, whole and in quotes. A prompt hook's error would come later."""
+    from paneproof.agents.codex.failure import Failure, read_failure  # Only a failure loads it.
+
     if isinstance(failure := read_failure(screen), Failure):
         return _quote(screen[failure.error : failure.error_end].split("\n"))
     banner = agents.prover(kind).composer.banner if agents.is_provable(kind) else None

@@ -62,7 +62,7 @@ def containing(path: str, *words: bytes) -> Iterator[bytes]:
                 at = piece.find(word)
                 while at >= 0:
                     starts.add(piece.rfind(b"\n", 0, at) + 1)
-                    at = piece.find(word, _line_end(piece, at))
+                    at = piece.find(word, max(at + 1, _line_end(piece, at)))
             yield from (piece[start : _line_end(piece, start)] for start in sorted(starts))
 
 
