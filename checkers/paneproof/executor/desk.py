@@ -9,6 +9,7 @@ from typing import Self
 
 from paneproof.core.errors import PaneproofError
 from paneproof.core.text import quoted
+from paneproof.mux import herdr_address
 from paneproof.mux.base import AgentHost, Multiplexer
 
 StrPath = str | os.PathLike[str]
@@ -59,6 +60,13 @@ class Desk:
         from paneproof.mux.herdr import Herdr
 
         return Herdr(self._herdr_socket, self.herdr_program, self._trace)
+
+    def servers(self) -> list[Multiplexer]:
+        """Those that may be running. Where Herdr has no socket, its adapter is not even loaded."""
+        is_given = "herdr" in vars(self) or self._herdr_socket or self.herdr_program
+        is_named = is_given or herdr_address.is_named_by_a_variable()
+        has_herdr = is_named or os.path.lexists(herdr_address.socket_path())
+        return [self.tmux, self.herdr] if has_herdr else [self.tmux]
 
     def multiplexer(self, name: str) -> Multiplexer:
         if name not in MULTIPLEXERS:

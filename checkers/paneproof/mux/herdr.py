@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from paneproof.core.errors import HerdrError, MultiplexerError, PaneUncertain
 from paneproof.core.model import Pane, Registration, Screen, Unknown, digest
 from paneproof.host import terminals
+from paneproof.mux import herdr_address
 from paneproof.mux.base import CloseResult, Listed
 from paneproof.mux.herdr_replies import PaneRecord, Result, Snapshot, Workspace, pane_of
 from paneproof.mux.herdr_socket import HerdrSocket, garbled
@@ -40,9 +41,7 @@ class Herdr:
         trace: Callable[[str], None] | None = None,
     ) -> None:
         self._socket = HerdrSocket(socket, program, trace)
-        self.is_named = bool(
-            socket or program or {"HERDR_SOCKET_PATH", "HERDR_SESSION"} & {*os.environ}
-        )
+        self.is_named = bool(socket or program) or herdr_address.is_named_by_a_variable()
 
     @property
     def address(self) -> str:

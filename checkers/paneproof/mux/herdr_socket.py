@@ -1,8 +1,6 @@
-"""Finds Herdr's socket and calls it: one request for each connection, each with a deadline."""
+"""Calls Herdr's socket: one request for each connection, each with a deadline."""
 
 import json
-import os
-import re
 import socket
 import time
 from collections.abc import Callable, Sequence
@@ -11,9 +9,10 @@ from functools import cached_property
 
 import msgspec
 
-from paneproof.core.errors import HerdrError, PaneproofError
+from paneproof.core.errors import HerdrError
 from paneproof.core.model import Json
 from paneproof.core.text import quoted
+from paneproof.mux import herdr_address
 from paneproof.mux.herdr_replies import Reply, Result
 
 DEADLINE = 10.0  # seconds; Herdr's slowest call here, a close, takes under one
@@ -33,7 +32,7 @@ class HerdrSocket:
     def path(self) -> str:
         if self._given:
             return self._given
-        return _ask(self._program) if self._program else _by_herdrs_rules()
+        return _ask(self._program) if self._program else herdr_address.socket_path()
 
     def call(self, method: str, /, **params: object) -> Result:
         """An error reply raises, with `herdr_code` in the details."""
@@ -123,23 +122,6 @@ def _parse(line: bytes, method: str) -> Reply:
         return msgspec.json.decode(line, type=Reply)
     except (ValueError, RecursionError):
         raise garbled(method) from None
-
-
-def _by_herdrs_rules() -> str:
-    """One rule applies, and there is no fallback if its socket is missing."""
-    env = os.environ
-    if "HERDR_SOCKET_PATH" in env:
-        return env["HERDR_SOCKET_PATH"]
-    if "XDG_CONFIG_HOME" in env:
-        root = env["XDG_CONFIG_HOME"]
-    else:
-        root = os.path.join(env["HOME"], ".config") if "HOME" in env else env.get("TMPDIR", "/tmp")
-    session = env.get("HERDR_SESSION", "default")
-    if session == "default":
-        return os.path.join(root, "herdr", "herdr.sock")
-    if not re.fullmatch(r"[A-Za-z0-9._-]{1,64}", session) or session in (".", ".."):
-        raise PaneproofError("usage_error", f"HERDR_SESSION is {quoted(session)}, not a name.")
-    return os.path.join(root, "herdr", "sessions", session, "herdr.sock")
 
 
 def _ask(program: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from paneproof.core.errors import MultiplexerError, PaneproofError
 from paneproof.core.text import inert, quoted
-from paneproof.executor.desk import MULTIPLEXERS, Desk
+from paneproof.executor.desk import Desk
 from paneproof.mux.base import Listed, Multiplexer
 
 Targets = str | Iterable[str]
@@ -51,7 +51,7 @@ def running(desk: Desk) -> dict[Multiplexer, list[Listed] | MultiplexerError]:
     The fault is raised if no other server is left to go on with.
     """
     found: dict[Multiplexer, list[Listed] | MultiplexerError] = {}
-    for mux in map(desk.multiplexer, MULTIPLEXERS):
+    for mux in desk.servers():
         try:
             found[mux] = mux.listing()
         except MultiplexerError as error:
@@ -65,7 +65,7 @@ def running(desk: Desk) -> dict[Multiplexer, list[Listed] | MultiplexerError]:
 
 def callers_own(desk: Desk) -> tuple[Multiplexer, str]:
     """The pane in which this command runs. Of a tmux inside Herdr, that is tmux's."""
-    for mux in map(desk.multiplexer, MULTIPLEXERS):
+    for mux in desk.servers():
         if pane_id := mux.caller()[0]:
             return mux, pane_id
     raise PaneproofError("usage_error", "This command runs in no pane, so name one.")
