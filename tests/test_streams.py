@@ -94,7 +94,7 @@ def test_a_locale_that_lacks_a_sign_gets_its_report_after_the_close(scene, local
     for words, said in (
         (scene.reconcile_arguments(), "The live screen is the snapshot's"),
         (scene.arguments("close", pane.id), "1 pane: 1 closed"),
-        (["closed"], "Receipt"),
+        (["closed"], " bash "),
     ):
         done = in_shell([*words, "--format=text"], **LOCALES[locale])
         assert (done.status, done.stderr, said in done.stdout) == (0, "", True)
