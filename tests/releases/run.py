@@ -21,6 +21,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 from paneproof import agents
 from releases import Trial
 from rig import Tmux, isolated
+from rig.server import StagingTimeout
 from scene import load, staged
 
 
@@ -66,18 +67,24 @@ def _version(program):
     return next((load(each).get("version") for each in manifests if each.exists()), None)
 
 
-def _tried(staging, root, options):
-    """A staging that an old release cannot follow ends early, and the others still run."""
+def _tried(staging, root, options, tries=2):
+    """A staging that an old release cannot follow ends early, and the others still run.
+
+    Only one that timed out, with nothing missed until then, gets a second try.
+    """
     (root / "home").mkdir(parents=True)
     with isolated(root / "home"), staged(root, Tmux, **options | staging.options) as desk:
         os.environ.update(desk.tap.environment)
-        trial = Trial(desk)
+        trial, is_slow = Trial(desk), False
         try:
             with chdir(desk.server.project):
                 staging(trial)
-        except Exception:
+        except Exception as error:
             traceback.print_exc()
+            is_slow = isinstance(error, StagingTimeout) and not any(trial.found.values())
             trial.holds(staging.__name__, False, "It did not run to its end.")
+    if is_slow and tries > 1:
+        return _tried(staging, root.with_name(f"{root.name}2"), options, tries - 1)
     return trial
 
 
