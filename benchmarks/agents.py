@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -20,8 +21,9 @@ from harness import (
 
 from rig import DONE
 from rig.marks import AGENTS
-from scene import load, save
+from scene import save
 
+SESSION_ID = r'"sessionId": ?"([0-9a-f-]{36})"'
 ATTIC = [os.environ.get("PANEPROOF_TEST_ATTIC") or shutil.which("attic"), "reap"]
 
 
@@ -45,8 +47,9 @@ def claude(server, before="true"):
     pane.launch("claude", "--permission-mode", "manual")
     pid = pane.processes()["foreground_process_group_id"]
     record = server.home / f".claude/sessions/{pid}.json"
-    server.wait_for(record.exists)
-    pane.report_session(load(record)["sessionId"], "claude")
+    # Claude writes this file in place, so it is not always whole.
+    found = server.wait_for(lambda: record.exists() and re.search(SESSION_ID, record.read_text()))
+    pane.report_session(found[1], "claude")
     return pane
 
 
