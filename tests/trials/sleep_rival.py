@@ -125,7 +125,8 @@ def idle_agent(server, root):
 
 def trials(server, folder, runs, random, program=OURS):
     """Yield the act and the verdict of each run."""
-    install_claude(server)
+    # Once its turn has ended a prompt is no work, and a slow run could rightly sleep after it.
+    install_claude(server, turn=3600)
     with idle_agent(server, folder / "undisturbed") as (scene, pane):
         run(scene.tap, program, "sleep", pane)
         calls = len(scene.tap.calls) or 1

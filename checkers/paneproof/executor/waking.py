@@ -18,7 +18,7 @@ from paneproof.agents.composer import AgentScreen, Shows
 from paneproof.agents.last_words import dialog_question
 from paneproof.agents.launch import Launch
 from paneproof.core.errors import PaneproofError
-from paneproof.core.model import Conversation, Look, Process
+from paneproof.core.model import Conversation, Look, Process, Unknown
 from paneproof.core.text import inert, quoted
 from paneproof.executor import conversations, sleepers
 from paneproof.executor.launch import START_SECONDS, NotResumed, state_of
@@ -156,7 +156,9 @@ class _Waking:
         look = look_at(self._mux, self._asleep.subject)
         if not isinstance(look, Look) or look.root != self._asleep.root:
             raise self._failure("has lost its pane")
-        return completed(replace(look, pane=replace(look.pane, foreground_group=self._group)))
+        pane = replace(look.pane, foreground_group=self._group)
+        # Given the time, a reader would wait for a new log to settle. Only a proof needs that.
+        return completed(replace(look, pane=pane, at=Unknown("This look proves nothing.")))
 
     def _composer(self) -> AgentScreen:
         screen = self._mux.screens([pane_id := self._asleep.pane.id]).get(pane_id)

@@ -21,6 +21,8 @@ class Behaviour(NamedTuple):
     """`fail` exits soon after it gets a draft, `die` exits at once, `hang` waits for SIGUSR1."""
     delay: float = 0.0
     """Seconds spent starting."""
+    turn: float = 1.0
+    """Seconds spent on each prompt."""
     dialog: str | None = None
     """Opens after starting. Enter takes its preselected answer."""
     error: str | None = None

@@ -3,7 +3,6 @@
 from .behaviour import OLD_CODEX, Behaviour
 
 PASTE_START, PASTE_END = "\x1b[200~", "\x1b[201~"
-_TURN_SECONDS = 1.0
 _FAILURE_SECONDS = 0.2
 
 
@@ -100,7 +99,7 @@ class State:
             self.transcript.clear()
         elif text != self.usage_command:
             self.transcript.append(text)
-            self.working, self._due = True, self._now + _TURN_SECONDS
+            self.working, self._due = True, self._now + self.behaviour.turn
         elif self.behaviour.usage == "dialog":
             self.screen = "dialog"
         elif self.behaviour.kind == "codex" and self.behaviour.version == OLD_CODEX:
