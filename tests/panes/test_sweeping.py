@@ -118,7 +118,7 @@ def test_a_sweep_leaves_the_server_its_last_pane_and_a_close_does_not(stage):
 
 def test_without_close_a_sweep_leaves_shells_alone_and_closes_dead_panes(stage):
     tmux = stage(Tmux, remain_on_exit=True)
-    shell, dead = tmux.shell(), tmux.server.open(command=["echo", "done"])
+    shell, dead = tmux.shell(), tmux.server.open(command=["sh", "-c", "echo done; sleep 0.3"])
     tmux.server.wait_for(lambda: tmux.server.show(dead.id, "#{pane_dead_status}"))
     results = run("sweep", "--idle", "0", "--yes").result
     assert [summary(each) for each in results] == [("preserved", "PP830"), ("closed",)]

@@ -32,6 +32,7 @@ _PANE_FIELDS = (
     *("pane_current_path", "pane_start_path", "pane_dead_time", _ENDS_A_CLIENT),
     *("window_index", "pane_index", "pane_in_mode", "selection_present", "window_id"),
 )
+_IDS_PER_CALL = 1_000  # More would not fit into the client's one message.
 _TAIL_ROWS = 300  # of scrollback; a look reads no more, so that it costs the same for any history
 _ROWS_PER_CALL = 5_000  # tmux answers nobody else while it gives out scrollback.
 # One keystroke, or any output in a later second, changes one of these.
@@ -84,22 +85,28 @@ class Tmux:
     def panes(self, ids: Sequence[str]) -> dict[str, Pane]:
         if not (ids := _checked(ids)):
             return {}
+        if len(ids) > _IDS_PER_CALL:
+            return self.panes(ids[:_IDS_PER_CALL]) | self.panes(ids[_IDS_PER_CALL:])
         fields = self._divider.join([_TERMINAL, *(f"#{{{name}}}" for name in _PANE_FIELDS)])
         # A client in control mode, such as iTerm2's, shows every window of its session.
         clients = ["list-clients", "-F", "#{?client_control_mode,#{W:#{window_id} },}"]
-        commands = [["if-shell", "-F", "#{S:1}", shlex.join(clients)]]  # It fails with no session.
-        commands += [["list-sessions", "-F", "#{W:#{P:#{pane_id} }}"]]
-        commands += [["display-message", "-p", "-t", each, self._row(fields)] for each in ids]
-        output = self._client.run_all(commands)
+        is_wanted = f"#{{m:* #{{pane_id}} *, {' '.join(ids)} }}"
+        commands = [
+            clients,
+            ["list-sessions", "-F", "#{W:#{P:#{pane_id} }}"],
+            ["list-panes", "-a", "-f", is_wanted, "-F", self._row(fields)],
+        ]
+        # Two of these fail if the server has no session.
+        output = self._client.run(["if-shell", "-F", "#{S:1}", _script(commands)])
         head = set(output.partition(self._row(""))[0].split())
         shown = {word for word in head if word.startswith("@")}
-        rows = [row.split(self._divider) for row in self._rows(output)]
-        # For a pane that it does not have, tmux leaves each field empty.
-        found = [
-            dict(zip(("terminal", *_PANE_FIELDS), row, strict=True))
-            for row in rows
-            if row[1] in ids
-        ]
+        by_id: dict[str, dict[str, str]] = {}
+        for row in self._rows(output):
+            each = dict(zip(("terminal", *_PANE_FIELDS), row.split(self._divider), strict=True))
+            # A window that is linked into several sessions is listed once for each.
+            if each["pane_id"] not in by_id or each[_ENDS_A_CLIENT] == "1":
+                by_id[each["pane_id"]] = each
+        found = [by_id[pane_id] for pane_id in ids if pane_id in by_id]
         groups = terminals.foreground_groups([int(each["pane_pid"]) for each in found])
         return {
             each["pane_id"]: _pane(
@@ -263,4 +270,8 @@ def _checked(ids: Sequence[str]) -> list[str]:
 
 
 def _only_if(pane_id: str, condition: str, commands: list[list[str]]) -> list[str]:
-    return ["if-shell", "-F", "-t", pane_id, condition, " ; ".join(map(shlex.join, commands))]
+    return ["if-shell", "-F", "-t", pane_id, condition, _script(commands)]
+
+
+def _script(commands: list[list[str]]) -> str:
+    return " ; ".join(map(shlex.join, commands))
