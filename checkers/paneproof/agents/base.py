@@ -47,7 +47,7 @@ class Reader(Protocol[F_co]):
     def release(self, process: Process) -> Release: ...
 
     def facts(self, process: Process, look: Look) -> F_co:
-        """`look` has all but the agent's release and facts."""
+        """`look` is complete, except for the agent's release and facts."""
 
     def holders(self, conversation: Conversation, variables: Mapping[str, str]) -> list[int]:
         """The live processes that would be in the way of an agent that resumed this conversation

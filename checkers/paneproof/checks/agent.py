@@ -87,9 +87,8 @@ def composer_is_empty(look: Look) -> Answer:
     if isinstance(look.terminal, Unknown):
         return Refusal(rules.TERMINAL_UNKNOWN, look.terminal.reason)
     assert isinstance(look.screen, Screen)
-    if refusal := composer_refusal(
-        agents.prover(kind).composer.read(look.screen.text), look.pane.id
-    ):
+    screen = agents.prover(kind).composer.read(look.screen.text)
+    if refusal := composer_refusal(screen, look.pane.id):
         return refusal
     if look.terminal.line_mode or look.terminal.has_unread:
         return Refusal(rules.COMPOSER_HIDDEN, f"{agents.get(kind).title} is not reading its keys.")

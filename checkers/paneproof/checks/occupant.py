@@ -6,9 +6,8 @@ from paneproof import agents
 from paneproof.core.model import Look, Process, Role, Stream, argv_digest, family
 
 READABLE_SHELLS = ("bash", "zsh", "fish")  # those whose command line we can read
-_EDITORS = ("vi", "vim", "nvim", "nano", "emacs", "hx", "micro", "kak")
 _SORTS = {
-    "an editor": _EDITORS,
+    "an editor": ("vi", "vim", "nvim", "nano", "emacs", "hx", "micro", "kak"),
     "a remote session": ("ssh", "mosh-client", "telnet", "et"),
     "an interpreter": ("python", "ipython", "node", "irb", "ghci", "psql", "sqlite", "mysql"),
     "a pager": ("less", "more", "man"),

@@ -174,10 +174,10 @@ class _Replay:
     def __init__(self, path: str, started_at: float) -> None:
         self._path, self._started_at = path, started_at
         self._at: float | None = None
-        self._has_conversation = self._is_mid_turn = self._awaits = self._has_goal = False
+        self._has_conversation = self._is_mid_turn = self._awaits_subagents = self._has_goal = False
         self._schedules: dict[str, Schedule] = {}
         self._calls: dict[str, str] = {}  # the tool of each call that has no result yet
-        self._tools: dict[str, str] = {}  # as `Tool` has them
+        self._tools: dict[str, str] = {}  # each tool's `Tool.results`, by its name
         self._named: set[str] = set()  # the tools that Claude itself lists as used
         self._called_earlier: set[str] = set()
         self._cleared_at: float | None = None
@@ -203,7 +203,7 @@ class _Replay:
             self._has_conversation,
             self._at,
             self._is_mid_turn and self.is_own,
-            self._awaits,
+            self._awaits_subagents,
             self._has_goal,
             tuple(self._schedules.values()),
             tuple(Tool(name[:80], tools[name]) for name in sorted(tools) if not _is_mcp(name)),
@@ -236,7 +236,8 @@ class _Replay:
     def _take_event(self, row: _Row, at: float) -> None:
         if row.subtype == "turn_duration":
             self._is_mid_turn = False
-            self._awaits = bool(row.pending_background_agent_count or row.pending_workflow_count)
+            pending = row.pending_background_agent_count or row.pending_workflow_count
+            self._awaits_subagents = bool(pending)
         elif row.subtype == "compact_boundary":
             self._prompt, self._reply = "", "Compacted"  # That is what the screen then ends in.
         elif row.subtype == "local_command":
@@ -251,7 +252,7 @@ class _Replay:
     def _take_user(self, row: _Row, at: float) -> None:
         message = self._message(row)
         results = [block for block in message.blocks if block.tool_use_id]
-        self._awaits, self._is_mid_turn = False, bool(results or row.permission_mode)
+        self._awaits_subagents, self._is_mid_turn = False, bool(results or row.permission_mode)
         for result in results:
             self._take_result(result, row.tool_use_result, at)
         if not row.permission_mode:

@@ -14,7 +14,7 @@
 12. Its model can be named to a resume.
 
 `checks/agent.py` adds what every agent must show: a known release, an empty composer, and a
-conversation on disk. A teammate has no session, so for it only the seventh can be checked.
+conversation on disk. A teammate has no session, so most of these cannot be checked for it.
 """
 
 from typing import TypeGuard

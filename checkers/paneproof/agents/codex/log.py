@@ -191,7 +191,7 @@ def _calls(path: str, since: float) -> Calls:
 
 
 def _answered(path: str, since: float) -> Iterator[tuple[_Entry, str, bool]]:
-    """Each call from the last on, with its result, and whether its turn was interrupted."""
+    """Each call, the latest first, with its result, and whether its turn was interrupted."""
     results: dict[str | None, str] = {}  # those whose calls are still to come, by the call's id
     ending = None
     for entry in takewhile(lambda each: each.at >= since, _backwards(path)):

@@ -19,7 +19,7 @@ _WINDOWS_PER_HEADING = 2  # A limit with one window has its name in that window'
 _ROWS_PER_VALUE = 6
 
 
-class _Codex(Probed):
+class _Probed(Probed):
     kind = "codex"
     composer = COMPOSER
     starter: ClassVar[Json] = {
@@ -90,4 +90,4 @@ def _is_first(above: list[str]) -> bool:
     return above[-1:] == [""] or any(_FIELD.match(row) and not _LIMIT.match(row) for row in above)
 
 
-PROBED = _Codex()
+PROBED = _Probed()

@@ -115,10 +115,8 @@ def _worker_of(process: Process) -> int:
     """The process that holds the conversations. After /restart it is a child of the first."""
     for child in processes.children(process.pid):
         with suppress(OSError):
-            is_supervised = processes.environment(child).get("COPILOT_LOADER_PID") == str(
-                process.pid
-            )
-            if is_supervised and role_of(processes.argv(child) or [""]) is Role.AGENT:
+            loader = processes.environment(child).get("COPILOT_LOADER_PID")
+            if loader == str(process.pid) and role_of(processes.argv(child) or [""]) is Role.AGENT:
                 return child
     return process.pid
 

@@ -66,7 +66,8 @@ class CopilotFacts(AgentFacts, frozen=True):
     hidden: tuple[Session, ...]
     footer_hides_schedules: bool
     variable_allows_all: bool
-    history_has_a_reset: bool  # of approvals. Every Copilot of a user shares that history.
+    # Whether /reset-allowed-tools is in the history, which every Copilot of a user shares.
+    history_has_a_reset: bool
 
     @property
     def sessions(self) -> tuple[Session, ...]:
@@ -106,10 +107,8 @@ COMPOSER = _Composer()
 
 
 def _waits_for_background(look: Look) -> bool:
-    return (
-        re.search(r"Waiting for background|\d background", COMPOSER.shown_in(look).footer)
-        is not None
-    )
+    footer = COMPOSER.shown_in(look).footer
+    return re.search(r"Waiting for background|\d background", footer) is not None
 
 
 @proves("No conversation of Copilot's has an open turn", since=3)

@@ -10,12 +10,8 @@ from paneproof.core.text import quoted
 from paneproof.screen.styles import FRAME
 
 _LIMIT = r"(Weekly limit|Monthly limit|Usage)"  # Which of these it says depends on the plan.
-_WINDOW_STARTS = (
-    "Weekly limit",
-    "Monthly limit",
-    "Usage:",
-    "Usage (",
-)  # A bare "Usage" is a title.
+# A bare "Usage" is a title, and starts no window.
+_WINDOW_STARTS = ("Weekly limit", "Monthly limit", "Usage:", "Usage (")
 
 
 class _Composer(Composer):

@@ -28,6 +28,7 @@ from paneproof.host import lines, processes
 
 _LINE = re.compile(rb"timestamp=(\S+) level=\w+ run=(\w+) message=(.*)")
 _NAMES = re.compile(rb" session\.id=(\w+)")
+_DATABASE = re.compile(r"/opencode[^/]*\.db$|/opencode/.*\.db$")
 _SLACK_SECONDS = 60  # Lines are written in batches, and a process's start time is not exact.
 _UNLOGGED_SECONDS = 10  # A turn is in the database at once, and in the log about a second later.
 _MAX_CANDIDATES, _MAX_LINE = 20, 1 << 20
@@ -141,9 +142,7 @@ def _descriptors(pid: int) -> dict[str, str]:
 
 
 def _database_among(files: Mapping[str, str]) -> str:
-    paths = {
-        each for each in files.values() if re.search(r"/opencode[^/]*\.db$|/opencode/.*\.db$", each)
-    }
+    paths = set(filter(_DATABASE.search, files.values()))
     if len(paths) != 1:
         raise Damaged("it does not have exactly one database open")
     return paths.pop()
