@@ -57,8 +57,11 @@ def read_any_archive(document: Json) -> Archive:
     return read_archive(document, policy)
 
 
+# The rest of this module reads version 1, which kept rows and Herdr's replies as they came.
+
+
 def look_of(saved: Json) -> Observation:
-    """From here on, all is of version 1, which kept rows and Herdr's replies as they came."""
+    """The observation in an archive of version 1."""
     subject, caller = convert(saved["subject"], Subject), saved["caller"]
     agents = tuple(each.registration() for each in convert(saved["agents"], list[PaneRecord]))
     who = Caller(tuple(caller["pids"]), caller["pane_id"], digest(caller["identity"]))
@@ -76,7 +79,7 @@ def look_of(saved: Json) -> Observation:
 
 
 def _table(saved: Any, info: ProcessInfo | None) -> tuple[Process, ...] | Unknown:
-    """It kept no process groups, but Herdr's list says who was in the foreground's."""
+    """Version 1 kept no process groups, but Herdr's list says who was in the foreground."""
     listed = info.foreground_processes if info else ()
     groups = {each.pid: info.foreground_process_group_id for each in listed if info}
     return _unknown(saved) or tuple(

@@ -131,11 +131,11 @@ class _Capture:
         assert isinstance(evidence.snapshot, File), "it was proved"
         if before.snapshot is ABSENT:
             writer.write(evidence.snapshot.path, evidence.snapshot.content)
-        word = {"schema_version": 1, "at": self.context.now, "dispatch": name, "untouched": True}
-        word["authorization"] = record["authorization"]
-        word["snapshot"] = to_builtins(evidence.snapshot.digest)
-        word |= {"shell": to_builtins(look.root)} | ({"mark": mark} if mark else {})
-        writer.write_json(dispatch_file(self.state.path, name, ATTESTATION), word)
+        attestation = {"schema_version": 1, "at": self.context.now, "dispatch": name}
+        attestation |= {"untouched": True, "authorization": record["authorization"]}
+        attestation["snapshot"] = to_builtins(evidence.snapshot.digest)
+        attestation |= {"shell": to_builtins(look.root)} | ({"mark": mark} if mark else {})
+        writer.write_json(dispatch_file(self.state.path, name, ATTESTATION), attestation)
 
 
 def require_unsettled(state: State, name: str) -> Json:

@@ -59,7 +59,8 @@ class Claims:
         return tuple(each.claim for each in held if each not in dismissed), prompt
 
     def recover(self, wanted: Mapping[Claim, Terms], dry_run: bool) -> dict[Claim, Recovered]:
-        from paneproof.dispatch.capture import recover  # Most panes need neither.
+        # These are imported late, because most panes need no recovery.
+        from paneproof.dispatch.capture import recover
         from paneproof.dispatch.resolve import resolve
 
         held = [] if isinstance(self._held, Unknown) else self._held

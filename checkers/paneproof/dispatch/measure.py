@@ -26,9 +26,9 @@ from paneproof.executor import protocol as executor
 from paneproof.executor.acts import CLOSE
 from paneproof.host import writer
 
-_KEPT = 20  # measurements
-_NEWEST = 6  # version of a measurement
-_SINCE = {"window_group": 2, "tier_billing": 3}  # the version in which each key came
+_MEASUREMENTS_KEPT = 20
+_NEWEST_VERSION = 6  # of a measurement
+_SINCE = {"window_group": 2, "tier_billing": 3}  # the version that added each key
 _DETAILS_OF_5 = ("failure_kind", "pane", "pane_id", "foreground_pids", "occupant_names")
 _HEAD_START = 5.0  # the most seconds for which other Codexes wait for the first
 _NO_CONFIG = "`paneproof init-config` writes a starter."
@@ -62,7 +62,7 @@ def measure(
                 raise run.error
         readings = {each["name"]: _reading(each, windows[_window(each)]) for each in workers}
         made = _measurement(state, context.now, readings)
-        state["snapshots"] = [*state.get("snapshots", []), _stored(made)][-_KEPT:]
+        state["snapshots"] = [*state.get("snapshots", []), _stored(made)][-_MEASUREMENTS_KEPT:]
         try:
             writer.write_json(context.paths.state, state)
         except PaneproofError as error:
@@ -188,7 +188,7 @@ def _reading(worker: Json, run: ProbeRun) -> Json:
 def _measurement(state: Json, at: str, agents: dict[str, Json]) -> Json:
     """It takes the newest version in the state. A foreman refuses one that it does not know."""
     versions = (each.get("schema_version", 1) for each in state.get("snapshots", []))
-    version = min(max(versions, default=4), _NEWEST)
+    version = min(max(versions, default=4), _NEWEST_VERSION)
     made = {
         "schema_version": version,
         "measured_at": at,

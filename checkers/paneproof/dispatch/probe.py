@@ -26,7 +26,8 @@ from paneproof.executor.new_pane import AgentExited, agent_name, polls
 from paneproof.executor.protocol import Request
 
 _AT_STARTUP = {rules.DIALOG_OPEN, rules.STILL_STARTING, rules.COMPOSER_HIDDEN}
-_LAUNCH_SECONDS = 15.0  # the least wait for its process. Without one, it must be closed by hand.
+# The least wait for a probe's process. A probe with no bound process must be closed by hand.
+_LAUNCH_SECONDS = 15.0
 _CLEANUP_SECONDS = 5.0
 _ECHO_SECONDS = 5.0  # for the usage command to show in the composer
 _OPENING_SECONDS = 1.0  # for the usage view to be drawn

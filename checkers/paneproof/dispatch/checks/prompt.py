@@ -147,8 +147,9 @@ def _place(evidence: FailedStart, failure: Failure, flat_index: int) -> Place:
     return Place(evidence.record.snapshot, *screen.position(screen.start(flat_index)))
 
 
-_PLAUSIBLE = 4096  # readings to try for each guess at the terminal's width
-_WIDER, _FEW = 32, 64  # the same for a draft of one line: the guesses, and readings for each
+_READINGS_PER_WIDTH = 4096  # readings to try for each guess at the terminal's width
+_ONE_LINE_WIDTHS = 32  # guesses at that width, for a draft that was one line
+_ONE_LINE_READINGS = 64  # readings to try for each of those guesses
 Choices = list[tuple[str, ...]]  # for each piece of the text, what it may be; likeliest first
 
 
@@ -181,10 +182,11 @@ def _readings(draft: str, known: Sequence[str]) -> Iterator[str]:
         yield "".join(options[0] for options in each)
     for gap in ("", "\n"):
         yield "".join(options[0] for options in choices([(gap,)] * len(rows)))
-    for extra in range(_WIDER):  # One line, with runs of spaces at its row ends.
-        yield from map("".join, islice(product(*choices(_spaces(rows, widest + extra))), _FEW))
+    for extra in range(_ONE_LINE_WIDTHS):  # One line, with runs of spaces at its row ends.
+        spaced = choices(_spaces(rows, widest + extra))
+        yield from map("".join, islice(product(*spaced), _ONE_LINE_READINGS))
     for each in fitted:
-        yield from map("".join, islice(product(*each), 1, _PLAUSIBLE))
+        yield from map("".join, islice(product(*each), 1, _READINGS_PER_WIDTH))
     yield from _departures(choices([(*gap, "", " ", "\n") for gap in _gaps(rows, widest)]))
 
 

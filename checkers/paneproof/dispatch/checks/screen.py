@@ -45,9 +45,8 @@ def snapshot_shows_failure(evidence: FailedStart) -> Answer:
     failure = failure_in(evidence.snapshot, evidence.record.snapshot)
     if isinstance(failure, Refusal):
         return failure
-    if (
-        failure.is_locked_out and not evidence.dispatch.is_ours
-    ):  # The foreman knows only one failure.
+    # The foreman knows only one failure.
+    if failure.is_locked_out and not evidence.dispatch.is_ours:
         return Refusal(*_LACKS[Lack.ERROR], Place(evidence.record.snapshot))
     return Proved(screen_sha256=failure.digest)
 
@@ -190,9 +189,8 @@ def prompt_is_empty(look: Look, evidence: FailedStart) -> Answer:
     elif not _mark_stands(look, evidence):
         return None
     readings += [command_line_after(live, look.screen.text)] if isinstance(live, Failure) else []
-    seen = (
-        CommandLine.EMPTY in readings
-    )  # Typed text has been refused above, or the mark denies it.
+    # Typed text has been refused above, or the mark denies it.
+    seen = CommandLine.EMPTY in readings
     reading = CommandLine.EMPTY if seen else CommandLine.UNCLEAR
     return unless_empty(reading, is_vouched=evidence.record.vouched) or Proved(seen=seen)
 

@@ -14,7 +14,6 @@ from paneproof.core.text import quoted
 from paneproof.core.verdict import Refusal
 from paneproof.dispatch.checks.started import Probe, UnusedPane
 from paneproof.dispatch.foreman import config
-from paneproof.dispatch.foreman.config import not_supported
 from paneproof.dispatch.foreman.paths import GATE_SUFFIX, our_folder
 from paneproof.dispatch.foreman.rows import optional
 from paneproof.dispatch.foreman.state import load_shared, segments_naming
@@ -58,7 +57,7 @@ def unsupported(row: Json) -> Refusal | None:
     """Why we cannot resolve this probe, if it is of an agent that we do not support."""
     if row["kind"] in agents.PROBED_KINDS:
         return None
-    message = f"The probe {not_supported(row['agent'], row['kind'])}."
+    message = f"The probe {config.not_supported(row['agent'], row['kind'])}."
     way_out = "Resolve it with the tool that started it. It gates only its own billing window."
     return Refusal(rules.PROBE_UNKNOWN, message).with_help(way_out)
 

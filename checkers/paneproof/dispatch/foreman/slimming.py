@@ -86,7 +86,7 @@ def _dispatch_of(event: Json) -> str:
 
 def _move(state: State, dispatches: list[list[Json]], probes: list[list[Json]]) -> None:
     document, events = state.document, defaultdict(list)
-    for event in state.document["recovery"]["events"]:
+    for event in document["recovery"]["events"]:
         events[_dispatch_of(event)].append(event)
     listed = [_save(state, batch, events, []) for batch in dispatches]
     listed += [_save(state, [], events, batch) for batch in probes]

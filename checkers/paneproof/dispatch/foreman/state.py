@@ -48,9 +48,9 @@ def load_shared(kind: str, path: str, locate: Locate = as_given) -> Json | Absen
         raise Refused(error.refusals, "state_error") from None
 
 
-def _grouped(rows: Iterable[Json], key: str) -> defaultdict[Any, list[Json]]:
+def _grouped(items: Iterable[Json], key: str) -> defaultdict[Any, list[Json]]:
     groups = defaultdict(list)
-    for row in rows:
+    for row in items:
         groups[row[key]].append(row)
     return groups
 
@@ -125,8 +125,8 @@ class State:
     def is_ours(self) -> bool:
         """A state that `measure` began stops being ours once the foreman has used it."""
         document = self.document or new_state(self.path)
-        rows = (document, *self.dispatches.values(), self.supervision.document or _STAMP)
-        return "recovery" in document and all("paneproof" in row for row in rows)
+        parts = (document, *self.dispatches.values(), self.supervision.document or _STAMP)
+        return "recovery" in document and all("paneproof" in part for part in parts)
 
     def dispatch(self, name: str) -> Json:
         """The row of this dispatch. Raises `Refused` if there is none."""
