@@ -39,7 +39,7 @@ EXIT_SECONDS = 15.0
 PROMPT_SECONDS = 10.0
 _NO_SCREEN = Unknown("The pane has gone.")
 _STALE_SECONDS = 2.0
-_PATIENT_SECONDS = 0.5  # A pane that takes longer than this is looked at less often.
+_SLOW_SECONDS = 0.5  # A pane that takes longer than this is looked at less often.
 
 
 class Ending:
@@ -58,10 +58,8 @@ class Ending:
 
     def signal(self) -> bool:
         """False means that the pane has had a key or a new process, and nothing was done."""
-        [is_as_it_was], terminal = (
-            processes.have_no_new_process([self.ready.look]),
-            self._terminal(),
-        )
+        [is_as_it_was] = processes.have_no_new_process([self.ready.look])
+        terminal = self._terminal()
         if not (is_as_it_was and terminal) or terminal.has_unread or self._has_had_a_key():
             return False
         processes.send_signal(self._shell, signal.SIGINT)
@@ -81,9 +79,10 @@ class Ending:
             _write_to(self._device, PLAIN_MODES)
             # Its prompt may have been drawn on the screen that has just been left.
             processes.send_signal(self._shell, signal.SIGWINCH)
-        if now - self._since > _PATIENT_SECONDS:
+        if now - self._since > _SLOW_SECONDS:
             is_due = now >= self._next_look
-            self._next_look = now + 0.1 if is_due else self._next_look
+            if is_due:
+                self._next_look = now + 0.1
             return is_due
         return self.is_at_prompt()
 

@@ -21,7 +21,8 @@ from paneproof.executor import sleeper, sleeper_main
 from paneproof.mux.base import Multiplexer
 
 _ANSWER_SECONDS = 20.0
-_PROMPT_SECONDS, _RESTS = 1.5, 6
+_PROMPT_SECONDS = 1.5  # A shell that stays at its prompt for this long will not run our line.
+_PROMPT_POLLS = 6  # within that time
 # After any word that is on the line already, this is a syntax error. Then the shell runs nothing.
 _EMPTY_BLOCK = {"bash": "{ :; }; ", "zsh": "{ :; }; ", "fish": "begin; end; "}
 
@@ -67,7 +68,7 @@ class Handover:
     def accept(self, is_at_prompt: Callable[[], bool] = lambda: False) -> dict[str, str]:
         """Wait for the program, and return the variables that the pane gave it."""
         with _explained("The pane did not run the command that it was given"):
-            self._await_caller(is_at_prompt)
+            self._await_connection(is_at_prompt)
             self._channel = self._opened.enter_context(self._listener.accept()[0])
             self._channel.settimeout(_ANSWER_SECONDS)
             self._stop_listening()
@@ -86,13 +87,13 @@ class Handover:
         with _explained("The sleeper did not start"):
             self._ask(plan)
 
-    def _await_caller(self, is_at_prompt: Callable[[], bool]) -> None:
-        """A shell that stays at its prompt has turned our line down."""
-        end, rests = time.monotonic() + _ANSWER_SECONDS, 0
-        while not select.select([self._listener], [], [], _PROMPT_SECONDS / _RESTS)[0]:
-            rests = rests + 1 if is_at_prompt() else 0
-            if rests == _RESTS or time.monotonic() > end:
-                raise TimeoutError("its shell is at its prompt" if rests else "timed out")
+    def _await_connection(self, is_at_prompt: Callable[[], bool]) -> None:
+        """Wait until the program connects. Raises `TimeoutError`."""
+        end, polls_at_prompt = time.monotonic() + _ANSWER_SECONDS, 0
+        while not select.select([self._listener], [], [], _PROMPT_SECONDS / _PROMPT_POLLS)[0]:
+            polls_at_prompt = polls_at_prompt + 1 if is_at_prompt() else 0
+            if polls_at_prompt == _PROMPT_POLLS or time.monotonic() > end:
+                raise TimeoutError("its shell is at its prompt" if polls_at_prompt else "timed out")
 
     def _ask(self, message: object) -> Any:
         sleeper.send(self._channel, message)

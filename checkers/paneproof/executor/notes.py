@@ -69,7 +69,7 @@ def expect_redraws(panes: Sequence[Pane]) -> None:
     A note that cannot be written only makes its pane due later.
     """
     at_prompt = {p.root_pid: p for p in panes if p.root_pid and p.foreground_group == p.root_pid}
-    now, folder = time.time(), os.path.join(folders.cache(), "redraws")
+    now, folder = time.time(), _redraws_folder()
     with suppress(OSError):
         for pid, terminal in terminals.of_processes(list(at_prompt)).items():
             if isinstance(terminal, Terminal):
@@ -84,7 +84,11 @@ def expect_redraws(panes: Sequence[Pane]) -> None:
 
 
 def redraw_of(pane: Pane) -> Redraw | None:
-    path = os.path.join(folders.cache(), "redraws", _terminal_name(pane))
+    path = os.path.join(_redraws_folder(), _terminal_name(pane))
     with suppress(OSError, ValueError), open(path, "rb") as file:
         return msgspec.json.decode(file.read(), type=Redraw)
     return None
+
+
+def _redraws_folder() -> str:
+    return os.path.join(folders.cache(), "redraws")

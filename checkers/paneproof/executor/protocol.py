@@ -182,7 +182,7 @@ class _Batch(Generic[E]):
                     self._note(request, archives=(*self.report[request].archives, name))
 
     def _with_older_rows(self, clearance: Clearance[E]) -> Clearance[E]:
-        """Those rows can show a command that waits, so the look is proved once more with them."""
+        """Older rows can show a command that waits, so the look is proved once more with them."""
         look = clearance.look
         if not (isinstance(look, Look) and isinstance(look.screen, Screen) and _skipped_rows(look)):
             return clearance

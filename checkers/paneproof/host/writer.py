@@ -14,7 +14,8 @@ from paneproof.core.model import Json
 
 # One name for each file's draft, so that the next write clears what a killed one left.
 DRAFT = ".paneproof.tmp"
-_FEW, _SYNCS_AT_ONCE = 8, 8
+_FEW = 8  # Up to this many files are written one by one, with no threads.
+_SYNCS_AT_ONCE = 8
 _UNSUPPORTED = (errno.ENOTSUP, errno.ENOTTY, errno.EINVAL)  # such as on a network share
 
 

@@ -81,12 +81,12 @@ class Snapshot(Struct):
     def place_of(self, record: PaneRecord) -> str:
         """Its workspace's label, and its tab's if that workspace has several."""
         own, tab = self.workspace_of(record), self._tab(record.tab_id)
-        workspace = (own and own.label) or record.workspace_id
+        workspace = self._workspace_name(record)
         return f"{workspace}:{tab.label}" if own and own.tab_count > 1 and tab else workspace
 
     def listed(self, record: PaneRecord) -> Listed:
-        own, tab, place = self.workspace_of(record), self._tab(record.tab_id), self.place_of(record)
-        workspace = (own and own.label) or record.workspace_id
+        tab, place = self._tab(record.tab_id), self.place_of(record)
+        workspace = self._workspace_name(record)
         names = [place, workspace, record.workspace_id, record.tab_id, record.label]
         names += [tab.label, f"{workspace}:{tab.label}"] if tab else []
         names += [each.name for each in self.agents if each.pane_id == record.pane_id]
@@ -96,6 +96,10 @@ class Snapshot(Struct):
         tabs = (self._tab(each.tab_id) for each in self.panes if each.pane_id == pane_id)
         holder = next(tabs, None) or next(iter(self.workspaces), None)
         return holder is None or holder.pane_count <= 1
+
+    def _workspace_name(self, record: PaneRecord) -> str:
+        own = self.workspace_of(record)
+        return (own and own.label) or record.workspace_id
 
     def _tab(self, tab_id: str | None) -> Tab | None:
         return next((each for each in self.tabs if each.tab_id == tab_id), None)

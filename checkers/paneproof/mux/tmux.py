@@ -83,7 +83,7 @@ class Tmux:
         return list(listed.values())
 
     def panes(self, ids: Sequence[str]) -> dict[str, Pane]:
-        if not (ids := _checked(ids)):
+        if not (ids := _only_pane_ids(ids)):
             return {}
         if len(ids) > _IDS_PER_CALL:
             return self.panes(ids[:_IDS_PER_CALL]) | self.panes(ids[_IDS_PER_CALL:])
@@ -123,7 +123,7 @@ class Tmux:
         sizes = "#{cursor_x} #{cursor_y} #{pane_width} #{pane_height} #{history_size}"
         head = ["#{pane_id}", _STAMP, sizes, ""]
         commands = []
-        for pane_id in _checked(ids):
+        for pane_id in _only_pane_ids(ids):
             target = ["-p", "-t", pane_id]
             reads = [
                 ["display-message", *target, self._row(self._divider.join(head))],
@@ -217,7 +217,7 @@ class Tmux:
         return f"row{self._divider}{fields}"
 
     def _rows(self, output: str) -> list[str]:
-        return [row.removesuffix("\n") for row in output.split(f"row{self._divider}")[1:]]
+        return [row.removesuffix("\n") for row in output.split(self._row(""))[1:]]
 
 
 def _pane(
@@ -264,7 +264,7 @@ def _has_ended(fields: dict[str, str]) -> bool:
     )
 
 
-def _checked(ids: Sequence[str]) -> list[str]:
+def _only_pane_ids(ids: Sequence[str]) -> list[str]:
     """tmux would take any other word for a name or a pattern."""
     return [each for each in ids if re.fullmatch(_PANE_ID, each)]
 

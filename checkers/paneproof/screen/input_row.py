@@ -124,15 +124,15 @@ def _end_by_gap(line: Line, start: int, above: list[Line]) -> tuple[int, bool]:
     is_narrow, is_ornament = size < len(RIGHT_PROMPT_GAP), _CLOCK_OR_ICON.match(right.text)
     if is_narrow and (not is_ornament or right.text.endswith(" ")):
         return len(line.text), True
-    cells = _width(line.text)
-    is_aligned = any("   " in each.text and _width(each.text) == cells for each in above)
+    cells = _trimmed_width(line.text)
+    is_aligned = any("   " in each.text and _trimmed_width(each.text) == cells for each in above)
     is_text = set(right.styles) == {PLAIN} and any(map(str.isalpha, right.text))
     is_prompt = is_aligned or (not is_narrow if is_ornament else size >= _WIDE_GAP and not is_text)
     is_pasted = line.styles[gap.end() - 1].reverse
     return gap.start() + 1, is_prompt and not is_pasted and not _GAP.search(right.text)
 
 
-def _width(text: str) -> int:
+def _trimmed_width(text: str) -> int:
     return width(text[: 2 * _LONGEST_PROMPT].rstrip())
 
 
