@@ -124,8 +124,10 @@ def _show(receipts: Sequence[Receipt]) -> None:
     groups = []
     for (at, action), found in groupby(receipts, lambda each: (each.at, each.action)):
         group = list(found)
-        done = f"put {_counted(group, 'agent')} to sleep"
-        done = done if action == "sleep" else f"closed {_counted(group, 'pane')}"
+        if action == "sleep":
+            done = f"put {_counted(group, 'agent')} to sleep"
+        else:
+            done = f"closed {_counted(group, 'pane')}"
         heading = (
             f"{group[0].time.astimezone():%a %Y-%m-%d %H:%M}, {done}" if at else "Not readable"
         )

@@ -32,7 +32,7 @@ def shared_options(command: F) -> F:
 
 
 def everyday_options(command: F) -> F:
-    """The same, but the help leaves out those that only dispatches need."""
+    """The global options, with those that only dispatches need left out of the help."""
     return _global_options(command, for_dispatches=False)
 
 

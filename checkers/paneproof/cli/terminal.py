@@ -63,7 +63,7 @@ def show_panes(headings: Sequence[str], rows: Sequence[tuple[Sequence[str], str,
             console.print(Text(" " * 6) + part, soft_wrap=True)
 
 
-def _shortened(cell: str, width: int = _CELL_WIDTH) -> Text:
+def _shortened(cell: str, width: int) -> Text:
     """A path's end says more than its start, and a name's start more than its end."""
     text = plain(cell)
     if text.cell_len > width and cell.startswith(("/", "~")):

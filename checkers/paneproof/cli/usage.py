@@ -38,7 +38,8 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 )
 @options.seconds("--marker-poll-interval", _DEFAULT.nudge, "The pause before the view's next tab.")
 @options.seconds("--composer-settle", _DEFAULT.settle, "How long a screen must stand still.")
-# The foreman's. Our one read has the whole screen, and --marker-timeout bounds the wait.
+# The foreman has these two options, so they are accepted and ignored. Our one read has the whole
+# screen, and --marker-timeout bounds the wait.
 @click.option("--lines", type=int, hidden=True, expose_value=False)
 @click.option("--marker-poll-attempts", type=int, hidden=True, expose_value=False)
 @options.shared_options

@@ -1,1 +1,1 @@
-"""Runs every check that needs no live pane. It takes no lock, writes nothing, calls no Herdr."""
+"""Runs every check that needs no live pane. It takes no lock, writes nothing, asks no server."""

@@ -36,6 +36,7 @@ _OF_A_SNAPSHOT = (
 )
 _OF_A_STATE = tuple(each for each in FAILED_START.files if each not in _OF_A_SNAPSHOT)
 _LIVE: tuple[Checker[...], ...] = (*FAILED_START.pane, *FAILED_START.present)
+_NEEDS_A_RECORD = "it needs the record and the state"
 _LAUNCHABLE = Unchecked("worker_kind_is_valid", "The worker kind can be probed")
 _VOUCHED = Unchecked("snapshot_is_the_vouched_one", "The snapshot is the one that was vouched for")
 
@@ -96,7 +97,7 @@ def _check_alone(record: Json, section: Section, locate: Locate, endings: Sequen
 def check_snapshot(found: Found, locate: Locate, endings: Sequence[str]) -> Section:
     section = Section("snapshot", Place(found.path))
     _check_alone({"evidence": found.path}, section, locate, endings)
-    section.skip("it needs the record and the state", *_OF_A_STATE)
+    section.skip(_NEEDS_A_RECORD, *_OF_A_STATE)
     section.skip(NEEDS_A_PANE, *_LIVE)
     return section
 
@@ -113,7 +114,7 @@ def check_document(found: Found, locate: Locate) -> Section:
     section = Section(found.kind, Place(found.path))
     document = _validated(found, section)
     if found.kind == "process-info":
-        section.skip("it needs the record and the state", origin.origin_is_known)
+        section.skip(_NEEDS_A_RECORD, origin.origin_is_known)
     elif found.kind == "config" and document:
         try:
             for name, kind in load_config(found.path, locate).unsupported.items():

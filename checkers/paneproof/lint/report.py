@@ -28,7 +28,7 @@ NEEDS_A_PANE = "it needs the live pane"
 NEEDS_A_STATE = "it needs the state (--state)"
 BLOCKED = "its evidence is missing or was refused"
 
-_shared = cache(Unchecked)  # Thousands of receipts have the same obligations.
+_interned = cache(Unchecked)  # Thousands of receipts can share one copy of each obligation.
 
 
 class Section:
@@ -44,7 +44,7 @@ class Section:
     def add(self, verdicts: Iterable[Verdict]) -> None:
         for verdict in verdicts:
             if isinstance(verdict, Proof):
-                self.proved.append(_shared(verdict.obligation, verdict.claim))
+                self.proved.append(_interned(verdict.obligation, verdict.claim))
             elif isinstance(verdict, Refusal):
                 self.refused.append(verdict)
             else:
@@ -60,7 +60,7 @@ class Section:
     def skip(self, why: str, *obligations: Checker[...] | Unchecked) -> None:
         for each in obligations:
             unchecked = each.unchecked if isinstance(each, Checker) else each
-            self.unchecked.setdefault(why, []).append(_shared(*unchecked))
+            self.unchecked.setdefault(why, []).append(_interned(*unchecked))
 
 
 def fits(kind: str) -> Unchecked:
@@ -193,7 +193,6 @@ def _fingerprint(rule: Rule, place: Place, subject: str | None, seen: Counter[st
 def _with_excerpts(
     findings: list[Finding], path: str, archived: File | None, tree: Tree
 ) -> list[Finding]:
-
     if not any(each.place.line or each.place.pointer is not None for each in findings):
         return findings
     file = archived or files.observe(path, files.LARGE_LIMIT, tree.locate)

@@ -1,1 +1,1 @@
-"""Any pane, whoever started it: `check`, `close`, `sweep`, `closed`, `restore` and `pin`."""
+"""Any pane, whoever started it: checking, sleeping, closing and restoring it, and its receipts."""

@@ -140,9 +140,9 @@ class Ledger:
     def _subject(self, entry: Entry, conversation: Conversation) -> str | None:
         """It is read from the agent's log, or else from our copy of that."""
         if conversation not in self._subjects and entry.way.resume:
-            reader, copy = agents.reader(entry.way.resume.launch.kind), entry.copies
+            reader, copies = agents.reader(entry.way.resume.launch.kind), entry.copies
             self._subjects[conversation] = None
-            for path in filter(None, (conversation.path, copy.get(conversation.id))):
+            for path in filter(None, (conversation.path, copies.get(conversation.id))):
                 with suppress(OSError, ValueError):
                     if words := reader.topic(Conversation(conversation.id, path)).words:
                         self._subjects[conversation] = words

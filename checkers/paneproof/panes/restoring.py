@@ -120,6 +120,7 @@ class _Batch:
     def __init__(self, desk: Desk, ledger: Ledger) -> None:
         self.desk, self.ledger = desk, ledger
         self.taken: set[str] = set()  # the conversations that it resumes
+        # For each closed pane's terminal, the terminal that it came back as.
         self.successors = {
             entry.way.place.terminal_id: successor.shell.terminal_id
             for entry in ledger.entries.values()
@@ -170,7 +171,7 @@ class _Return:
             if self._arguments:
                 raise PaneproofError("usage_error", "The pane held no agent to give arguments to.")
             return
-        self._options = self._options_with_the_given(resume.launch)
+        self._options = self._options_with_arguments(resume.launch)
         if (only := self._conversations[:1]) == self._conversations:
             if self._batch.taken.intersection(only):
                 raise PaneproofError("usage_error", "Another of these has the same conversation.")
@@ -179,7 +180,7 @@ class _Return:
         if ledger.state(entry) == "open":
             raise PaneproofError("usage_error", "Its agent is open already.")
 
-    def _options_with_the_given(self, launch: ArchivedLaunch) -> list[Option | Hidden]:
+    def _options_with_arguments(self, launch: ArchivedLaunch) -> list[Option | Hidden]:
         resumer = agents.resumer(launch.kind)
         given = resumer.repeated(self._arguments)
         if len(given) < len(list(resumer.parse(self._arguments))):
@@ -189,7 +190,7 @@ class _Return:
         if self._has_moved and (name := resumer.folder_option):
             options = [*(e for e in options if e.name != name), Option(name, (self._folder,))]
         if any(isinstance(each, Hidden) for each in options):
-            return options  # What was given in place of one of those has another value.
+            return options  # An option given in place of a hidden one has another value.
         if added:
             names = ", ".join(each.name for each in added)
             self._notice(f"It was given {names}, which it did not have before.")

@@ -46,9 +46,10 @@ def _called(
 
 
 def running(desk: Desk) -> dict[Multiplexer, list[Listed] | MultiplexerError]:
-    """Every pane by its server, or that server's fault. One neither running nor named is skipped.
+    """Every pane by its server, or that server's fault.
 
-    The fault is raised if no other server is left to go on with.
+    A server that is down is skipped, unless it was named. If all the rest have faults, the first
+    fault is raised.
     """
     found: dict[Multiplexer, list[Listed] | MultiplexerError] = {}
     for mux in desk.servers():

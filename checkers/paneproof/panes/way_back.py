@@ -15,6 +15,8 @@ from paneproof.core.model import Conversation, Json, Look, Root
 from paneproof.executor.archive import read_look
 from paneproof.mux.layout import Holder, Place
 
+_HOME_VARIABLES = {"claude": "CLAUDE_CONFIG_DIR", "codex": "CODEX_HOME"}
+
 
 class Resume(msgspec.Struct, frozen=True):
     """How a pane's agent is brought back."""
@@ -126,13 +128,10 @@ def from_version_2(document: Json) -> WayBack:
     ]
     for dropped in command.get("dropped", []):
         options += [Hidden(each.name, each.name, None) for each in resumer.repeated([dropped])]
-    home = {_HOMES[kind]: records["config_folder"]} if "config_folder" in records else {}
+    home = {_HOME_VARIABLES[kind]: records["config_folder"]} if "config_folder" in records else {}
     launch = LaunchOfVersion2(kind, (kind,), tuple(options), home, {}, (), way.folder, "")
     conversations = msgspec.convert(records.get("conversations", []), tuple[Conversation, ...])
     return msgspec.structs.replace(way, resume=Resume(launch, conversations, None))
-
-
-_HOMES = {"claude": "CLAUDE_CONFIG_DIR", "codex": "CODEX_HOME"}
 
 
 class LaunchOfVersion2(ArchivedLaunch, frozen=True):
@@ -141,5 +140,5 @@ class LaunchOfVersion2(ArchivedLaunch, frozen=True):
     def variables_from(
         self, pane: Mapping[str, str], caller: Mapping[str, str]
     ) -> tuple[dict[str, str], dict[str, str]]:
-        others = {name: value for name, value in pane.items() if name != _HOMES[self.kind]}
+        others = {name: value for name, value in pane.items() if name != _HOME_VARIABLES[self.kind]}
         return others | self.variables, {}
