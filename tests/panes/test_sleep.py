@@ -249,6 +249,14 @@ def test_no_key_reaches_a_dialog(start, server):
     assert "dialog" in act("wake", pane)["error"]["message"]
 
 
+def test_it_wakes_from_its_own_log_if_its_receipt_is_torn(start):
+    _, pane = start()
+    put_to_sleep(pane)
+    [archive] = Path(os.environ["HOME"]).glob(".local/state/paneproof/closed/*.json")
+    archive.write_bytes(archive.read_bytes()[:100])
+    assert act("wake", pane)["verdict"] == "awake"
+
+
 def test_it_sleeps_on_while_its_conversation_is_open_elsewhere(start):
     desk, pane = start()
     [log] = desk.server.home.glob(".claude/projects/*/*.jsonl")

@@ -620,12 +620,12 @@ RELEASE_REWORDED = _rule(
 IN_VIEW = _rule(
     "PP820 in-view",
     "Someone may be reading a pane that is in view, or in copy mode.",
-    "`paneproof close` closes it all the same, if it holds no work.",
+    "`paneproof sleep` and `close` take it all the same, if it holds no work.",
 )
 NOT_DUE = _rule(
     "PP821 not-due",
     "Whoever used a pane a short while ago may come back to it.",
-    "Give `sweep` a shorter --idle, or name the pane to `paneproof close`.",
+    "Give `sweep` a shorter --idle, or name the pane to `paneproof sleep` or `close`.",
 )
 SCROLLBACK_CUT = _rule(
     "PP822 scrollback-cut",

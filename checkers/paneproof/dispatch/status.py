@@ -71,7 +71,8 @@ def status(context: Context | None = None, *, prompt_endings: Sequence[str] = ()
         add("probe", row, adviser.probe)
     for row in state.dispatches.values():
         shell = row.get("paneproof", {}).get("shell")  # Only our own dispatches have it.
-        if row["status"] == "applied" and shell and birth_of(shell["pid"]) == shell["birth"]:
+        birth = shell and shell["birth"]
+        if row["status"] == "applied" and birth and birth_of(shell["pid"]) == birth:
             add("worker", row, adviser.worker)
     return items
 

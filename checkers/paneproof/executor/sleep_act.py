@@ -149,13 +149,15 @@ def _as_root(falling: _Falling) -> list[str]:
 
 def _keep_name(mux: Multiplexer, pane_id: str, name: str | None) -> PaneproofError | None:
     """Herdr forgets an agent's name if it happens to see the shell between it and its sleeper."""
+    if not name:
+        return None
     deadline = time.monotonic() + _NAME_SECONDS
     reason = "The server sees no agent there."
     try:
-        while name and not mux.name_agent(pane_id, name) and time.monotonic() < deadline:
+        while time.monotonic() < deadline:
+            if mux.name_agent(pane_id, name):
+                return None
             time.sleep(0.02)
-        if not name or time.monotonic() < deadline:
-            return None
     except PaneproofError as error:
         reason = error.message
     return mux.fault(f"The agent sleeps, but may have lost its name, {quoted(name)}. {reason}")

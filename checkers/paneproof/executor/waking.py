@@ -11,6 +11,7 @@ import threading
 from contextlib import suppress
 from typing import Any
 
+from msgspec import DecodeError
 from msgspec.structs import replace
 
 from paneproof import agents
@@ -71,7 +72,7 @@ class _Waking:
 
     def run(self) -> list[str]:
         copies = {}
-        with suppress(PaneproofError):  # Without its receipt, the agent's own log must do.
+        with suppress(PaneproofError, DecodeError):  # With no sound receipt, its own log must do.
             copies = conversations.copies_of(self._archive)
         notices = conversations.make_ready(self._launch, self._conversations, copies)
         with sleepers.call(self._process) as echo:

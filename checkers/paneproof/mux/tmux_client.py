@@ -39,12 +39,12 @@ class TmuxClient:
 
     def run(self, *commands: Sequence[str], stdin: bytes = b"") -> str:
         name = commands[-1][0]
-        if name == "new-session":  # It starts a server if there is none, which needs the folder.
-            os.makedirs(os.path.dirname(self.socket), 0o700, exist_ok=True)
-        elif not os.path.exists(self.socket):
+        if name != "new-session" and not os.path.exists(self.socket):
             raise TmuxError(f"No tmux server is running at {self.socket}.", down=True, command=name)
         words = [word for command in commands for word in (";", *map(_literal, command))][1:]
         try:
+            if name == "new-session":  # It may start a server, which needs the folder.
+                os.makedirs(os.path.dirname(self.socket), 0o700, exist_ok=True)
             # Without -u, tmux prints "_" for each character that the locale lacks.
             done = subprocess.run(
                 ["tmux", "-u", "-S", self.socket, *words],
