@@ -20,11 +20,17 @@ def program_of(pid: int) -> str:
     return link if os.path.islink(link) else processes.executable(pid)
 
 
+def mapped(program: str) -> mmap.mmap:
+    """A program's bytes, to search without reading them all. The caller closes it."""
+    with open(program, "rb") as file:
+        return mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+
+
 def missing_wordings(program: str, wordings: Sequence[str]) -> tuple[str, ...]:
     """The wordings that the program does not hold. Raises `OSError`."""
 
     def search() -> list[str]:
-        with open(program, "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
+        with mapped(program) as data:
             return [each for each in wordings if data.find(each.encode()) < 0]
 
     return tuple(remembered(program, list(wordings), search))

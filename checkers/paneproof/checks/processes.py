@@ -14,7 +14,7 @@ from paneproof.checks.occupant import (
     sort_of,
 )
 from paneproof.core import rules
-from paneproof.core.model import Look, Process, Role, Stream, Unknown, family
+from paneproof.core.model import Look, Process, Role, Unknown, family
 from paneproof.core.text import inert
 from paneproof.core.verdict import Answer, Proved, Refusal, proves
 
@@ -111,7 +111,7 @@ def with_standing_helpers(look: Look, agent: Process) -> set[int]:
     table, summary = look.at_stake, summary_of(look)
     listed = summary.helpers if summary else frozenset()
     if not agent_in(look):  # An agent that is only probed has no records to name its helpers.
-        listed = frozenset(p.pid for p in table if p.parent == agent.pid and _is_on_pipes(p))
+        listed = frozenset(p.pid for p in table if p.parent == agent.pid and p.is_on_pipes)
     # Each helper, with the server that it is or that it works for.
     helpers = [
         (child, child)
@@ -123,15 +123,11 @@ def with_standing_helpers(look: Look, agent: Process) -> set[int]:
         for child in (p for p in table if (p.parent, p.session) == (parent.pid, parent.session)):
             # A launcher's child is the real server, however long that took to install.
             is_launched = parent is server and parent.command.role is Role.LAUNCHER
-            if child.pid in listed or (is_launched and _is_on_pipes(child)):
+            if child.pid in listed or (is_launched and child.is_on_pipes):
                 helpers.append((child, child))
             elif _is_a_worker(child, server, summary.called_at if summary else None):
                 helpers.append((child, server))
     return {agent.pid, *(each.pid for each, _ in helpers if not _is_browser(each))}
-
-
-def _is_on_pipes(process: Process) -> bool:
-    return process.stdin is process.stdout is Stream.PIPE
 
 
 def _is_a_worker(process: Process, server: Process, called_at: float | None) -> bool:

@@ -13,7 +13,7 @@ from click.shell_completion import CompletionItem
 from paneproof.api import scrollback
 from paneproof.cli import options, output
 from paneproof.core.errors import PaneproofError
-from paneproof.core.text import inert
+from paneproof.core.text import counted, inert
 from paneproof.panes.closed import Receipt, closed, forget
 
 if TYPE_CHECKING:
@@ -114,7 +114,7 @@ def forget_command(receipts: tuple[str, ...], older_than: str | None, dry_run: b
     forgotten = forget(receipts, older_than=older_than, dry_run=dry_run)
     if forgotten and not output.wants_json():
         _show(forgotten)
-    words = f"{'Would forget' if dry_run else 'Forgot'} {_counted(forgotten, 'receipt')}."
+    words = f"{'Would forget' if dry_run else 'Forgot'} {counted(len(forgotten), 'receipt')}."
     output.say([each.as_json() for each in forgotten], words)
 
 
@@ -125,9 +125,9 @@ def _show(receipts: Sequence[Receipt]) -> None:
     for (at, action), found in groupby(receipts, lambda each: (each.at, each.action)):
         group = list(found)
         if action == "sleep":
-            done = f"put {_counted(group, 'agent')} to sleep"
+            done = f"put {counted(len(group), 'agent')} to sleep"
         else:
-            done = f"closed {_counted(group, 'pane')}"
+            done = f"closed {counted(len(group), 'pane')}"
         heading = (
             f"{group[0].time.astimezone():%a %Y-%m-%d %H:%M}, {done}" if at else "Not readable"
         )
@@ -147,10 +147,6 @@ def _about(receipt: Receipt) -> str:
     if len(folder := short_folder(receipt.folder)) > _FOLDER_WIDTH:
         folder = f"…/{os.path.basename(folder)}"
     return receipt.error or state + (receipt.subject or f"{name}in {folder}")
-
-
-def _counted(things: Sequence[object], noun: str) -> str:
-    return f"{len(things)} {noun}{'s' * (len(things) != 1)}"
 
 
 def _show_restored(results: "Sequence[Restored]") -> None:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from paneproof.cli import output
 from paneproof.core import rules
 from paneproof.core.errors import PaneproofError
-from paneproof.core.text import spelled
+from paneproof.core.text import counted, spelled
 from paneproof.panes.result import PaneResult, PaneVerdict
 
 _GOOD = (PaneVerdict.CLOSABLE, PaneVerdict.CLOSED, PaneVerdict.ASLEEP, PaneVerdict.AWAKE)
@@ -54,7 +54,7 @@ def show(results: Sequence[PaneResult], *, advise: bool = False, is_sweep: bool 
     if rows := [(_cells(e), _COLOURS.get(e.verdict, "yellow"), _remarks(e)) for e in listed]:
         terminal.show_panes(_HEADINGS, rows)
     if shells := len(results) - len(listed):
-        terminal.show(terminal.plain(f"{_count(shells, 'idle shell')} left alone.", "dim"))
+        terminal.show(terminal.plain(f"{counted(shells, 'idle shell')} left alone.", "dim"))
     helped: dict[tuple[str, str], list[str]] = defaultdict(list)  # the panes, by code and help
     for result in results if advise else ():
         for key in dict.fromkeys((each.rule.code, each.rule.help) for each in result.refusals):
@@ -72,22 +72,18 @@ def tally(results: Sequence[PaneResult]) -> str:
     parts = []
     for word, group in by_word.items():
         # A sleeper that is closed gave its memory back when it fell asleep.
-        counted = (e for e in group if e.verdict is PaneVerdict.ASLEEP or not e.was_asleep)
-        memory, fate = sum(each.memory_bytes or 0 for each in counted), _FREED.get(group[0].verdict)
+        freeing = (e for e in group if e.verdict is PaneVerdict.ASLEEP or not e.was_asleep)
+        memory, fate = sum(each.memory_bytes or 0 for each in freeing), _FREED.get(group[0].verdict)
         parts.append(f"{len(group)} {word}" + (f" ({size(memory)} {fate})" if fate else ""))
-    return f"{_count(len(results), 'pane')}: {', '.join(parts)}."
+    return f"{counted(len(results), 'pane')}: {', '.join(parts)}."
 
 
 def question(results: Sequence[PaneResult]) -> str:
     """What a sweep asks before it acts on this dry run. Empty if there is nothing to do."""
     counts = Counter(each.action for each in results if each.verdict is PaneVerdict.CLOSABLE)
-    parts = [f"put {_count(counts['sleep'], 'agent')} to sleep"] if counts["sleep"] else []
-    parts += [f"close {_count(counts['close'], 'pane')}"] if counts["close"] else []
+    parts = [f"put {counted(counts['sleep'], 'agent')} to sleep"] if counts["sleep"] else []
+    parts += [f"close {counted(counts['close'], 'pane')}"] if counts["close"] else []
     return f"{' and '.join(parts).capitalize()}?" if parts else ""
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def size(count: int) -> str:

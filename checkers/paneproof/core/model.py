@@ -91,6 +91,10 @@ class Process(Struct, frozen=True, omit_defaults=True):
     stdout: Stream = Stream.OTHER
     uses_terminal: bool = False  # It is outside the pane's session, yet has its terminal open.
 
+    @property
+    def is_on_pipes(self) -> bool:
+        return self.stdin is self.stdout is Stream.PIPE
+
 
 class Root(Struct, frozen=True):
     """What tells a pane's root process from any other, now and later."""

@@ -49,3 +49,8 @@ def spelled(seconds: float) -> str:
         if seconds >= 2 * size or (seconds >= size and seconds % size == 0):
             return f"{int(seconds // size)}{unit}"
     return f"{int(seconds)}s"
+
+
+def counted(number: int, noun: str) -> str:
+    """Such as "1 pane" and "2 panes"."""
+    return f"{number} {noun}{'s' * (number != 1)}"

@@ -1,6 +1,5 @@
 """Gathers the facts of a Codex from its processes, its home and its logs."""
 
-import mmap
 import os
 import re
 import time
@@ -253,7 +252,7 @@ def _version(pid: int) -> str:
     program = releases.program_of(pid)
 
     def search() -> str | None:
-        with open(program, "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
+        with releases.mapped(program) as data:
             return found[1].decode() if (found := re.search(_VERSION, data)) else None
 
     if not (version := releases.remembered(program, "version", search)):

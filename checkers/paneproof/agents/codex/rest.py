@@ -23,7 +23,7 @@ from paneproof.agents.codex.composer import COMPOSER, Sign, signs_on
 from paneproof.agents.codex.facts import CodexFacts, Details, Holder, Job, Thread
 from paneproof.agents.composer import Shows
 from paneproof.core import rules
-from paneproof.core.model import Conversation, Look, Stream
+from paneproof.core.model import Conversation, Look
 from paneproof.core.text import quoted
 from paneproof.core.verdict import Answer, Proved, Refusal, proves
 
@@ -202,7 +202,7 @@ def _helpers(look: Look, facts: CodexFacts) -> frozenset[int]:
         for each in look.at_stake
         if facts.holder is Holder.ITSELF
         and each.parent == facts.pid
-        and each.stdin is each.stdout is Stream.PIPE
+        and each.is_on_pipes
         and each.pid not in jobs
         and not each.name.startswith("codex-voice")
     )

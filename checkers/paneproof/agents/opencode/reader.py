@@ -4,7 +4,6 @@ Every OpenCode of a user shares those two files. The database also holds credent
 opened read-only, and only its conversations are asked for.
 """
 
-import mmap
 import os
 import re
 import sqlite3
@@ -118,7 +117,7 @@ READER = _Reader()
 
 
 def _version_of(program: str) -> str:
-    with open(program, "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
+    with releases.mapped(program) as data:
         at = data.rfind(b"--user-agent=opencode/")
         if not (named := re.match(rb"[^/]*/(\d[\w.-]*)", data[at : at + 80])):
             raise Damaged("its program does not name a version")
